@@ -1,0 +1,1 @@
+"""Findings about a set of images, as functions over arrays and tables."""

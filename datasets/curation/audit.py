@@ -1,0 +1,39 @@
+"""Putting the pixel-level findings together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from wastebench.datasets.curation.copies import find_copies
+from wastebench.datasets.curation.neighbours import find_neighbours
+from wastebench.datasets.curation.shots import group_shots
+from wastebench.datasets.pixels import ImageRef, Pixels
+
+
+def find_groups(images: Sequence[ImageRef], embeddings: np.ndarray) -> pd.DataFrame:
+    """`copy_group` and `shot_group` for each image.
+
+    A group is named after the least content hash in it, so names do not depend on the order.
+    """
+    hashes, first, distinct = np.unique(
+        [image.content_hash for image in images], return_index=True, return_inverse=True
+    )
+    graph = find_neighbours(embeddings[first])
+    pixels = Pixels()
+    pairs = find_copies(graph, lambda index: pixels.load(images[first[index]]))
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(hashes),) * 2)
+
+    def named(groups: np.ndarray) -> pd.Series:
+        _, least, number = np.unique(groups, return_index=True, return_inverse=True)
+        return pd.Series(hashes[least][number][distinct]).str[:12].astype(object)
+
+    copy_group = named(connected_components(links, directed=False)[1])
+    return pd.DataFrame(
+        {
+            "copy_group": copy_group.where(copy_group.duplicated(keep=False), None),
+            "shot_group": named(group_shots(graph, pairs)),
+        }
+    )

@@ -1,0 +1,36 @@
+"""Where wastebench keeps its files, and how it writes them."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+
+def home() -> Path:
+    folder = os.environ.get("WASTEBENCH_HOME") or platformdirs.user_data_dir("wastebench")
+    return Path(folder).expanduser().resolve()
+
+
+def data_folder(*parts: str) -> Path:
+    """A folder for things that cannot be made again: models, unpacked archives, display copies."""
+    return home().joinpath("data", *parts)
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder that the user may delete at no loss but time."""
+    return home().joinpath("cache", *parts)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft path that becomes `path` on success, so no reader sees half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

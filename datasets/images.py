@@ -1,0 +1,143 @@
+"""The one image decoder. Every stage sees the same upright, opaque, 8-bit RGB picture."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+MAX_PIXELS = 300_000_000
+MAX_FILE_BYTES = 1 << 30
+
+# Pillow knows more formats, but some of those start other programs to decode.
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF", "JPEG2000", "PPM")
+_BROWSER_SUFFIXES = {
+    "JPEG": (".jpg", ".jpeg"),
+    "MPO": (".jpg", ".jpeg"),
+    "PNG": (".png",),
+    "BMP": (".bmp",),
+}
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"}
+    | {".avif", ".heic", ".heif", ".jp2", ".ppm", ".pgm"}
+)
+
+pi_heif.register_heif_opener()
+# Pillow's own limit would refuse a phone's 200-megapixel photo.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+class UnreadableImage(Exception):
+    """The message says why, as a phrase that can follow the file's name."""
+
+
+@dataclass(frozen=True)
+class Photo:
+    image: Image.Image
+    """May be smaller than `size`, but covers the side that was asked for."""
+    size: tuple[int, int]
+    """Full width and height, upright."""
+    browser_suffixes: tuple[str, ...]
+    """File endings under which a browser shows the original bytes as `image`."""
+    camera: str | None
+    day: str | None
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UnreadableImage(
+                f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB"
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableImage(f"the file cannot be opened ({error.strerror})") from error
+
+
+def looks_like_image(path: Path) -> bool:
+    """Whether a file is meant as an image, going by its name or else its first bytes."""
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return True
+    try:
+        with Image.open(path, formats=_FORMATS):
+            return True
+    except Image.DecompressionBombError:
+        return True
+    except (OSError, ValueError):
+        return False
+
+
+def decode(content: bytes, *, side: int) -> Photo:
+    """Decode and check a whole file. A JPEG is decoded at the least scale that covers `side`."""
+    too_large = f"it has more than the limit of {MAX_PIXELS // 10**6} megapixels"
+    if not content:
+        raise UnreadableImage("the file is empty")
+    try:
+        with Image.open(io.BytesIO(content), formats=_FORMATS) as opened:
+            if opened.width * opened.height > MAX_PIXELS:
+                raise UnreadableImage(too_large)
+            return _photo(opened, side)
+    except UnidentifiedImageError as error:
+        is_page = content.lstrip()[:1] == b"<"
+        reason = (
+            "it is a web page, not an image" if is_page else "it is not in a known image format"
+        )
+        raise UnreadableImage(reason) from error
+    except Image.DecompressionBombError as error:
+        raise UnreadableImage(too_large) from error
+    except (UnreadableImage, MemoryError):
+        raise
+    except Exception as error:  # Decoders raise many types on damaged data.
+        raise UnreadableImage(f"it is cut off or damaged ({error})") from error
+
+
+def _photo(opened: Image.Image, side: int) -> Photo:
+    width, height = opened.size
+    # Twice the side, because the scaled JPEG transform alone is a coarse filter.
+    opened.draft(None, (2 * side, 2 * side))
+    drafted_size = opened.size
+    exif = opened.getexif()
+    orientation = exif.get(ExifTags.Base.Orientation, 1)
+    is_jpeg = opened.format in ("JPEG", "MPO")
+    shows_as_is = (
+        opened.mode in ("RGB", "L")
+        and not opened.has_transparency_data
+        and (is_jpeg or (orientation == 1 and not getattr(opened, "is_animated", False)))
+    )
+    camera, day = _camera_and_day(exif)
+    ImageOps.exif_transpose(opened, in_place=True)
+    return Photo(
+        image=_to_rgb(opened),
+        size=(width, height) if opened.size == drafted_size else (height, width),
+        browser_suffixes=_BROWSER_SUFFIXES.get(opened.format or "", ()) if shows_as_is else (),
+        camera=camera,
+        day=day,
+    )
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I") or image.mode == "F":
+        # Pillow's own conversion clips deep greys to white.
+        values = np.asarray(image, dtype=np.float32)
+        white = next((top for top in (1, 255, 65535) if values.max() <= top), values.max())
+        image = Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _camera_and_day(exif: Image.Exif) -> tuple[str | None, str | None]:
+    def text(value: object) -> str:
+        return value.replace("\0", "").strip() if isinstance(value, str) else ""
+
+    details = exif.get_ifd(ExifTags.IFD.Exif)
+    camera_parts = (
+        exif.get(ExifTags.Base.Make),
+        exif.get(ExifTags.Base.Model),
+        details.get(ExifTags.Base.BodySerialNumber),
+    )
+    taken = text(details.get(ExifTags.Base.DateTimeOriginal) or exif.get(ExifTags.Base.DateTime))
+    camera = " ".join(filter(None, map(text, camera_parts)))
+    return camera or None, taken[:10].replace(":", "-") or None

@@ -1,0 +1,57 @@
+"""The item table: the one shape in which every stage sees a dataset.
+
+It is a pandas frame with a row for each item, indexed by sample id. docs/data.md describes the
+columns.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from wastebench.datasets.pixels import ImageRef, image_refs
+
+KEEP_TAG = "keep"
+SET_ASIDE_TAG = "set-aside"
+
+# Findings, as listed in `issues`. Those that set an item aside are also its `excluded_reason`.
+UNREADABLE = "unreadable"
+MISSING = "missing"
+COPY = "copy"
+LABEL_CONFLICT = "label_conflict"
+DOUBTFUL_LABEL = "label"
+LEAK = "leak"
+REVIEWER = "reviewer"
+
+ISSUES = {
+    UNREADABLE: "cannot be read",
+    MISSING: "file has gone",
+    COPY: "copy of another item",
+    LABEL_CONFLICT: "copies with different labels",
+    DOUBTFUL_LABEL: "label looks wrong",
+    LEAK: "would leak into held-out items",
+}
+REASONS = ISSUES | {REVIEWER: "set aside by a reviewer"}
+
+
+def images_of(items: pd.DataFrame) -> list[ImageRef]:
+    return image_refs(items["path"], items["content_hash"])
+
+
+def plain(column: Iterable[Any]) -> list[Any]:
+    """A column as Python values, with None for each of pandas' ways to say "missing"."""
+    values = pd.Series(column, dtype=object)
+    return [None if gap else value for value, gap in zip(values, values.isna(), strict=True)]
+
+
+def counts(column: pd.Series) -> dict[str, int]:
+    return {str(value): int(count) for value, count in column.value_counts().items()}
+
+
+def fingerprint(table: pd.DataFrame) -> str:
+    """A digest of the rows' ids and values, whatever their order."""
+    ordered = table.sort_index()
+    cells = [plain(ordered.index), *(plain(ordered[column]) for column in ordered)]
+    return hashlib.sha256(json.dumps(cells).encode()).hexdigest()[:16]

@@ -1,0 +1,69 @@
+"""Images as fixed-size arrays, decoded once and then read from the cache."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from wastebench.datasets.cache import ArrayCache
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.images import UnreadableImage, decode, read_bytes
+
+WORKING_SIDE = 196
+"""The size that ingest caches, and that embedding, copy checks and thumbnails then read."""
+
+
+@dataclass(frozen=True)
+class ImageRef:
+    """An image file, and the hash of the bytes that it must hold."""
+
+    path: str
+    content_hash: str
+
+
+def image_refs(paths: Iterable[str], content_hashes: Iterable[str]) -> list[ImageRef]:
+    return [ImageRef(*pair) for pair in zip(paths, content_hashes, strict=True)]
+
+
+def hash_content(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+class Pixels:
+    """Whole images squeezed to `side` × `side` × 3 bytes: a crop could cut the object off."""
+
+    def __init__(self, side: int = WORKING_SIDE) -> None:
+        self.side = side
+        self._cache = ArrayCache(f"pixels/bicubic-{side}-v1", np.uint8, (side, side, 3))
+
+    def remember(self, content_hash: str, image: Image.Image) -> np.ndarray:
+        resized = image.resize((self.side, self.side), Image.Resampling.BICUBIC, reducing_gap=3)
+        pixels = np.asarray(resized)
+        self._cache.put(content_hash, pixels)
+        return pixels
+
+    def admit(self, path: Path) -> ImageRef:
+        """Check a file that is not yet known, and cache its pixels."""
+        content = read_bytes(path)
+        ref = ImageRef(str(path), hash_content(content))
+        if self._cache.get(ref.content_hash) is None:
+            self.remember(ref.content_hash, decode(content, side=self.side).image)
+        return ref
+
+    def load(self, ref: ImageRef) -> np.ndarray:
+        cached = self._cache.get(ref.content_hash)
+        if cached is not None:
+            return cached
+        try:
+            content = read_bytes(Path(ref.path))
+            if hash_content(content) != ref.content_hash:
+                raise UnreadableImage("the file has changed")
+            return self.remember(ref.content_hash, decode(content, side=self.side).image)
+        except UnreadableImage as error:
+            raise WastebenchError(
+                f"{ref.path} is not as it was at ingest: {error}. "
+                "Put it back, or run `wastebench ingest` on its folder again."
+            ) from error

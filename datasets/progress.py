@@ -1,0 +1,62 @@
+"""Progress bars on standard error, and the thread pool that most long stages run on."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+
+
+def track(steps: Iterable[T], description: str, total: int) -> Iterator[T]:
+    """Yield `steps` under a bar that vanishes at the end, and is not drawn into logs or pipes."""
+    with Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+        disable=not (console.is_terminal or console.is_jupyter) or total == 0,
+    ) as bar:
+        yield from bar.track(steps, total=total, description=description)
+
+
+def core_count() -> int:
+    usable = getattr(os, "sched_getaffinity", None)
+    return len(usable(0)) if usable else os.cpu_count() or 1
+
+
+def in_threads(
+    work: Callable[[T], R], jobs: Iterable[T], *, threads: int | None = None
+) -> Iterator[R]:
+    """Map in order. Few jobs are in flight, so memory stays flat and Ctrl-C acts at once."""
+    # Past this many, threads mostly wait for the interpreter lock.
+    threads = threads or min(core_count(), 16)
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[R]] = deque()
+        for job in jobs:
+            pending.append(pool.submit(work, job))
+            if len(pending) > 4 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def tracked_map(work: Callable[[T], R], jobs: Sequence[T], description: str) -> list[R]:
+    return list(track(in_threads(work, jobs), description, len(jobs)))

@@ -1,0 +1,44 @@
+"""The record of a trained model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from wastebench.datasets.splits.plan import SplitPlan
+
+# How an item's prediction came about. Only the first counts towards a run's figures.
+TESTED = "test"
+VALIDATED = "validation"
+OUT_OF_FOLD = "out-of-fold"
+
+LEVEL_COLUMNS = {"class": "label", "major": "major"}
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    key: str
+    """The name as an identifier, for FiftyOne's fields and evaluation keys."""
+    model: str
+    description: str
+    settings: dict[str, Any]
+    level: str
+    classes: list[str]
+    subset: bool
+    """Whether the user chose `classes` from among more."""
+    seed: int
+    split: SplitPlan
+    counts: dict[str, int]
+    """The items in each part of the split, at training."""
+    fingerprint: str
+    """Of the items, labels, groups and split that the model saw."""
+    versions: dict[str, str]
+    created: str
+    seconds: float
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Run":
+        return cls(**{**stored, "split": SplitPlan(**stored["split"])})
+
+    @property
+    def label_column(self) -> str:
+        return LEVEL_COLUMNS[self.level]

@@ -1,0 +1,1 @@
+"""The FiftyOne dataset that records items, findings, decisions, splits and predictions."""

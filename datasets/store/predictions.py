@@ -1,0 +1,157 @@
+"""Runs in the store: their predictions on the samples, and their FiftyOne evaluations."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import fiftyone as fo
+import numpy as np
+import pandas as pd
+from fiftyone.core.utils import serialize_numpy_array
+
+from wastebench.datasets.errors import WastebenchError, listing
+from wastebench.datasets.items import fingerprint, plain
+from wastebench.datasets.runs import TESTED, Run
+from wastebench.datasets.store import samples, schema
+from wastebench.datasets.store.dataset import Store, sluggable
+
+_ATTRIBUTES = ("confidence", "probabilities", "role", "part", "group")
+
+
+def prediction_field(run: Run) -> str:
+    return f"pred_{run.key}"
+
+
+def role_field(run: Run) -> str:
+    return f"role_{run.key}"
+
+
+def evaluation_key(run: Run) -> str:
+    return f"eval_{run.key}"
+
+
+def truth_field(run: Run) -> str:
+    return schema.COLUMNS[run.label_column].field
+
+
+def model_folder(store: Store, run: Run) -> Path:
+    return store.folder / "runs" / run.key
+
+
+def find_run(store: Store, name: str | None) -> Run:
+    """The run of that name, or the latest."""
+    runs = store.state.runs
+    if not runs:
+        raise WastebenchError(
+            f"The dataset '{store.name}' has no runs yet; make one with `wastebench train`."
+        )
+    for run in reversed(runs):
+        if name in (None, run.name):
+            return run
+    raise WastebenchError(
+        f"The dataset '{store.name}' has no run '{name}'; "
+        f"choose from {listing(run.name for run in runs)}."
+    )
+
+
+def new_key(store: Store, name: str) -> str:
+    """An identifier for a new run that neither another run nor a user's own field has."""
+    stem = re.sub(r"\W+", "_", sluggable(name), flags=re.ASCII).strip("_").lower() or "run"
+    fields = store.dataset.get_field_schema()
+    taken = {run.key for run in store.state.runs} | {
+        field.split("_", 1)[1]
+        for field in fields
+        if field.startswith(("pred_", "role_", "eval_"))
+        and not (fields[field].info or {}).get("run")
+    }
+    keys = (stem, *(f"{stem}_{number}" for number in range(2, len(taken) + 3)))
+    return next(key for key in keys if key not in taken)
+
+
+def add_run(
+    store: Store, run: Run, items: pd.DataFrame, probabilities: np.ndarray, roles: np.ndarray
+) -> None:
+    """Write the predictions, and only then list the run, so half a run is never a result.
+
+    Each item also keeps the part and group that it had, so a later split cannot hide them.
+    """
+    _drop_fields(store, run)
+    dataset, ours = store.dataset, {"run": run.name}
+    dataset.add_sample_field(
+        prediction_field(run), fo.EmbeddedDocumentField, fo.Classification, info=ours
+    )
+    dataset.add_sample_field(role_field(run), fo.StringField, info=ours)
+    changes = {}
+    rows = zip(items["last_split"], items["split_group"], roles, probabilities, strict=True)
+    for item, (part, group, role, row) in zip(items.index, rows, strict=True):
+        answer = {} if role is None else _answer(run, row)
+        prediction = schema.classification(part=part, group=group, role=role, **answer)
+        changes[item] = {prediction_field(run): prediction, role_field(run): role}
+    samples.update(dataset, changes)
+    store.state.runs.append(run)
+    store.save_state()
+
+
+def _answer(run: Run, probabilities: np.ndarray) -> dict[str, Any]:
+    return {
+        "label": run.classes[probabilities.argmax()],
+        "confidence": float(probabilities.max()),
+        "probabilities": probabilities.tolist(),
+        "logits": serialize_numpy_array(np.log(probabilities.clip(min=1e-30)).astype(np.float32)),
+    }
+
+
+def read_predictions(store: Store, run: Run) -> pd.DataFrame:
+    field = prediction_field(run)
+    paths = {"predicted": f"{field}.label"} | {name: f"{field}.{name}" for name in _ATTRIBUTES}
+    return samples.read(store.dataset, paths, where={field: {"$ne": None}})
+
+
+def forget_predictions(store: Store, items: Iterable[str]) -> None:
+    """For items whose picture has changed since the runs saw it."""
+    fields = [name(run) for run in store.state.runs for name in (prediction_field, role_field)]
+    if fields:
+        samples.update(store.dataset, {item: dict.fromkeys(fields) for item in items})
+
+
+def register_evaluation(store: Store, run: Run, predicted: pd.DataFrame) -> None:
+    """Make the App's Model Evaluation panel, which shows a snapshot, agree with `predicted`."""
+    key, dataset = evaluation_key(run), store.dataset
+    current = fingerprint(predicted[["shown_as", "truth"]])
+    if store.state.done.get(key) == current and dataset.has_evaluation(key):
+        return
+    stored = samples.read(dataset, {"role": role_field(run)}, where={})["role"]
+    wanted = plain(predicted["shown_as"].reindex(stored.index))
+    rows = zip(stored.index, stored, wanted, strict=True)
+    samples.update(dataset, {item: {role_field(run): now} for item, was, now in rows if was != now})
+    if dataset.has_evaluation(key):
+        dataset.delete_evaluation(key)
+    dataset.match({role_field(run): TESTED}).evaluate_classifications(
+        prediction_field(run),
+        gt_field=truth_field(run),
+        eval_key=key,
+        classes=run.classes,
+        method="simple",
+        progress=False,
+    )
+    store.state.done[key] = current
+    store.save_state()
+
+
+def delete_run(store: Store, run: Run) -> None:
+    store.state.runs.remove(run)
+    store.state.done.pop(evaluation_key(run), None)
+    store.save_state()
+    _drop_fields(store, run)
+    shutil.rmtree(model_folder(store, run), ignore_errors=True)
+
+
+def _drop_fields(store: Store, run: Run) -> None:
+    dataset = store.dataset
+    if dataset.has_evaluation(evaluation_key(run)):
+        dataset.delete_evaluation(evaluation_key(run))
+    for field in (prediction_field(run), role_field(run)):
+        if dataset.has_sample_field(field):
+            dataset.delete_sample_field(field)

@@ -1,0 +1,101 @@
+"""How the item table's columns lie in a FiftyOne sample."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import fiftyone as fo
+from bson import ObjectId
+
+
+@dataclass(frozen=True)
+class Column:
+    field: str
+    kind: type
+    section: str
+    """The group of the App's sidebar that shows it."""
+    editable: bool = False
+    """The others are derived or bookkeeping, so FiftyOne refuses an edit that would not last."""
+    element: type | None = None
+
+
+COLUMNS = {
+    "label": Column("ground_truth", fo.Classification, "labels", editable=True),
+    "major": Column("major", fo.Classification, "labels"),
+    "original_label": Column("original_label", fo.StringField, "findings"),
+    "issues": Column("issues", fo.ListField, "findings", element=fo.StringField),
+    "excluded": Column("excluded", fo.BooleanField, "findings", editable=True),
+    "excluded_reason": Column("excluded_reason", fo.StringField, "findings"),
+    "unreadable": Column("unreadable", fo.StringField, "findings"),
+    "missing": Column("missing", fo.BooleanField, "findings"),
+    "copy_group": Column("copy_group", fo.StringField, "findings"),
+    "label_score": Column("label_score", fo.FloatField, "findings"),
+    "suggested_label": Column("suggested_label", fo.StringField, "findings"),
+    "split": Column("split", fo.StringField, "splits", editable=True),
+    "split_group": Column("split_group", fo.StringField, "splits"),
+    "shot_group": Column("shot_group", fo.StringField, "splits"),
+    "given_split": Column("given_split", fo.StringField, "splits"),
+    "last_split": Column("last_split", fo.StringField, "splits"),
+    "source": Column("source", fo.StringField, "origin"),
+    "name": Column("name", fo.StringField, "origin"),
+    "folder": Column("folder", fo.StringField, "origin", editable=True),
+    "day": Column("day", fo.StringField, "origin", editable=True),
+    "camera": Column("camera", fo.StringField, "origin", editable=True),
+    "path": Column("source_path", fo.StringField, "origin"),
+    "box": Column("box", fo.ListField, "origin", element=fo.IntField),
+    "content_hash": Column("content_hash", fo.StringField, "origin"),
+    "modified_ns": Column("modified_ns", fo.IntField, "origin"),
+}
+_STANDARD_PATHS = {
+    "display_path": "filepath",
+    "tags": "tags",
+    "width": "metadata.width",
+    "height": "metadata.height",
+    "file_size": "metadata.size_bytes",
+}
+ALL_COLUMNS = [*COLUMNS, *_STANDARD_PATHS]
+
+
+def declare_fields(dataset: fo.Dataset) -> None:
+    for column in COLUMNS.values():
+        is_label = column.kind is fo.Classification
+        dataset.add_sample_field(
+            column.field,
+            fo.EmbeddedDocumentField if is_label else column.kind,
+            embedded_doc_type=column.kind if is_label else None,
+            subfield=column.element,
+            read_only=not column.editable,
+        )
+    sections: dict[str, list[str]] = {}
+    for column in COLUMNS.values():
+        sections.setdefault(column.section, []).append(column.field)
+    dataset.app_config.sidebar_groups = [
+        fo.SidebarGroupDocument(name="tags", paths=[]),
+        *(
+            fo.SidebarGroupDocument(name=name, paths=paths, expanded=name in ("labels", "findings"))
+            for name, paths in sections.items()
+        ),
+    ]
+
+
+def read_path(column: str) -> str:
+    """Where a column's value is. Any other name is taken as a field of the user's own."""
+    if column not in COLUMNS:
+        return _STANDARD_PATHS.get(column, column)
+    known = COLUMNS[column]
+    return f"{known.field}.label" if known.kind is fo.Classification else known.field
+
+
+def to_updates(cells: Mapping[str, Any]) -> dict[str, Any]:
+    """Some of an item's cells, as the paths and values to set in its document."""
+    updates = {}
+    for column, value in cells.items():
+        if column in COLUMNS and COLUMNS[column].kind is fo.Classification:
+            updates[COLUMNS[column].field] = None if value is None else classification(label=value)
+        else:
+            updates[read_path(column)] = value
+    return updates
+
+
+def classification(**attributes: Any) -> dict[str, Any]:
+    return {"_id": ObjectId(), "_cls": "Classification", "tags": [], **attributes}

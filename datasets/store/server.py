@@ -1,0 +1,138 @@
+"""Getting FiftyOne a MongoDB to talk to, or saying plainly why there is none."""
+
+import asyncio
+import os
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import fiftyone as fo
+import fiftyone.constants
+import psutil
+import pymongo
+from fiftyone.core import service
+from fiftyone.core.odm.database import ensure_connection
+from fiftyone.service.util import get_listening_tcp_ports
+from filelock import FileLock
+
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.progress import console
+
+MONGODB_VERSION = "8.0"
+_START_SECONDS = 60
+_OWN_SERVER = "or set FIFTYONE_DATABASE_URI to a MongoDB server of your own"
+
+
+@cache
+def connect() -> object:
+    """Connect once. The cached result keeps a server that this process started alive."""
+    fo.config.do_not_track = True
+    started = None
+    try:
+        if fo.config.database_uri:
+            _ping(fo.config.database_uri)
+        elif "FIFTYONE_PRIVATE_DATABASE_PORT" not in os.environ:
+            ensure_mongod(Path(fo.config.database_dir))
+            started = _start()
+        ensure_connection()
+    except (OSError, RuntimeError, ValueError, pymongo.errors.PyMongoError) as error:
+        raise WastebenchError(
+            f"FiftyOne's database cannot be opened ({error}). Put that right, {_OWN_SERVER}."
+        ) from error
+    return started
+
+
+def ensure_mongod(database: Path) -> Path:
+    """FiftyOne's `mongod`, installed from conda-forge if `fiftyone-db` came without one."""
+    link = Path(fiftyone.constants.FIFTYONE_DB_BIN_DIR, service.DatabaseService.MONGOD_EXE_NAME)
+    if link.is_file():
+        return link
+    version = os.environ.get("WASTEBENCH_MONGODB") or version_for(database)
+    prefix = link.parent.parent / f"mongodb-{version}"
+    console.print(f"Installing MongoDB {version} from conda-forge, once.", style="dim")
+    try:
+        with FileLock(link.with_name("install.lock")):
+            if not link.is_file():
+                # On a thread of its own, because a notebook already runs an event loop.
+                with ThreadPoolExecutor(1) as thread:
+                    thread.submit(asyncio.run, _install(version, prefix)).result()
+                link.unlink(missing_ok=True)
+                link.symlink_to(next(prefix.glob(f"**/bin/{link.name}")))
+    except Exception as error:  # rattler's errors share no base class.
+        raise WastebenchError(
+            f"MongoDB {version} could not be installed from conda-forge "
+            f"({str(error).strip().splitlines()[0]}). Connect to the internet once, {_OWN_SERVER}."
+        ) from error
+    return link
+
+
+def version_for(database: Path) -> str:
+    """The server version that last ran on `database`: a newer one would upgrade it for good."""
+    if not (database / "WiredTiger").exists():
+        return MONGODB_VERSION
+    found = re.search(r'"buildInfo":\{"version":"(\d+\.\d+)', _log(database))
+    if found is None:
+        raise WastebenchError(
+            f"The database in {database} was made by an unknown version of MongoDB, and a newer "
+            "one would upgrade it for good. Set WASTEBENCH_MONGODB to its version (such as "
+            f"{MONGODB_VERSION}), {_OWN_SERVER}."
+        )
+    return found[1]
+
+
+async def _install(version: str, prefix: Path) -> None:
+    import rattler
+
+    records = await rattler.solve(
+        ["conda-forge"], [f"mongodb={version}"], virtual_packages=rattler.VirtualPackage.detect()
+    )
+    await rattler.install(records, prefix, show_progress=False)
+
+
+def _ping(uri: str) -> None:
+    try:
+        client: pymongo.MongoClient = pymongo.MongoClient(uri, serverSelectionTimeoutMS=5000)
+        with client:
+            client.admin.command("ping")
+    except pymongo.errors.ConnectionFailure as error:
+        # The address is left out, because it may hold a password.
+        raise WastebenchError(
+            "No MongoDB server answers at FIFTYONE_DATABASE_URI. Start it, or unset that variable "
+            "to use a local database."
+        ) from error
+
+
+def _start() -> service.DatabaseService:
+    """Start the shared server or join it. Left alone, FiftyOne waits a minute on a dead one."""
+    database = Path(fo.config.database_dir)
+    # The server of a command that has just ended may hold the folder for a moment longer.
+    for _ in range(2):
+        server = service.DatabaseService()
+        if _comes_up(server.child):
+            return server
+    faults = re.findall(r'"s":"[EF]".*?"(?:error|message)":"([^"]+)', _log(database))
+    cause = f" ({faults[0]})" if faults else ""
+    raise WastebenchError(
+        f"MongoDB would not start on {database}{cause}. Nothing stored was changed. "
+        f"See log/mongo.log in that folder, {_OWN_SERVER}."
+    )
+
+
+def _comes_up(wrapper: psutil.Process) -> bool:
+    deadline = time.monotonic() + _START_SECONDS
+    try:
+        while wrapper.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+            children = wrapper.children(recursive=True)
+            if any(any(get_listening_tcp_ports(child)) for child in children):
+                return True
+            time.sleep(0.05)
+    except psutil.Error:
+        pass
+    return False
+
+
+def _log(database: Path) -> str:
+    log = database / "log" / "mongo.log"
+    return log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""

@@ -1,0 +1,81 @@
+"""Views of a dataset for the App: mistakes, and queues of findings."""
+
+from typing import Any
+
+import fiftyone as fo
+from fiftyone.core.utils import to_slug
+
+from wastebench.datasets.items import COPY, DOUBTFUL_LABEL, ISSUES, LABEL_CONFLICT, LEAK
+from wastebench.datasets.runs import TESTED, Run
+from wastebench.datasets.store.dataset import Store, sluggable
+from wastebench.datasets.store.predictions import prediction_field, role_field, truth_field
+
+# Views with this description are ours to replace. Any other belongs to the user.
+_OURS = "Kept up to date by wastebench"
+
+
+def mistakes(store: Store, run: Run, *pairs: tuple[str, str | None]) -> fo.DatasetView:
+    """A run's mistakes, surest first. Each pair is a true class, and a predicted one or any."""
+    truth, predicted = f"{truth_field(run)}.label", f"{prediction_field(run)}.label"
+    # Class names go in plain query filters, where one such as "$x" cannot be taken for a field.
+    query: dict[str, Any] = {
+        role_field(run): {"$ne": None},
+        "$expr": {"$ne": [f"${truth}", f"${predicted}"]},
+    }
+    if pairs:
+        query["$or"] = [
+            {truth: actual} | ({} if called is None else {predicted: called})
+            for actual, called in pairs
+        ]
+    return _sorted(store.dataset.match(query), f"{prediction_field(run)}.confidence", reverse=True)
+
+
+def findings(store: Store, issue: str) -> fo.DatasetView:
+    """The items with a finding, worst first, or beside their copies."""
+    view = store.dataset.match({"issues": issue})
+    if issue == COPY:
+        view = store.dataset.match({"copy_group": {"$ne": None}})
+    order = {
+        COPY: "copy_group",
+        LABEL_CONFLICT: "copy_group",
+        DOUBTFUL_LABEL: "label_score",
+        LEAK: "split_group",
+    }
+    return _sorted(view, order.get(issue, "name"))
+
+
+def _sorted(view: fo.DatasetView, field: str, *, reverse: bool = False) -> fo.DatasetView:
+    # The id breaks ties, or paging could show an item twice.
+    return view.sort_by([(field, -1 if reverse else 1), ("_id", 1)], create_index=False)
+
+
+def save_views(store: Store, run: Run | None) -> None:
+    """Save a view for each kind of finding and each class's errors, and show `run` in the grid."""
+    dataset = store.dataset
+    found = set(dataset.distinct("issues"))
+    current = repr((run and (run.key, run.created), sorted(found)))
+    if store.state.done.get("views") == current:
+        return
+    views = {}
+    if run:
+        views["Errors: all"] = mistakes(store, run)
+        views["Errors: test items only"] = mistakes(store, run).match({role_field(run): TESTED})
+        views |= {
+            f"Errors in {name[:60]}": mistakes(store, run, (name, None)) for name in run.classes
+        }
+    views |= {f"Review: {ISSUES[kind]}": findings(store, kind) for kind in ISSUES if kind in found}
+
+    for name in dataset.list_saved_views():
+        if dataset.get_saved_view_info(name)["description"] == _OURS:
+            dataset.delete_saved_view(name)
+    slugs = {to_slug(name) for name in dataset.list_saved_views()}
+    for number, (name, view) in enumerate(views.items(), start=1):
+        if to_slug(name) in slugs or sluggable(name) != name:
+            name = f"{name} ({number})"
+        slugs.add(to_slug(name))
+        dataset.save_view(name, view, description=_OURS)
+
+    shown = [truth_field(run), prediction_field(run), role_field(run)] if run else ["ground_truth"]
+    dataset.app_config.active_fields = fo.ActiveFields(paths=[*shown, "issues"], exclude=False)
+    store.state.done["views"] = current
+    store.save_state()

@@ -1,0 +1,51 @@
+"""Writing a table for other programs."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.home import replacing
+from wastebench.datasets.items import plain
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def table_writer(path: Path) -> Callable[[pd.DataFrame], None]:
+    writers = {".parquet": _write_parquet, ".csv": _write_csv}
+    if path.suffix.lower() not in writers or path.is_dir():
+        raise WastebenchError(f"Give a file name that ends in .parquet or .csv, not {path}.")
+
+    def write(table: pd.DataFrame) -> None:
+        with replacing(path) as draft:
+            writers[path.suffix.lower()](table, draft)
+
+    return write
+
+
+def _write_parquet(table: pd.DataFrame, path: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    # Stated types keep a column's type the same when it happens to be empty.
+    lists = {"box": pa.list_(pa.int32()), "issues": pa.list_(pa.string())}
+    columns = {}
+    for name, column in table.items():
+        numeric = pa.from_numpy_dtype(column.dtype) if column.dtype.kind in "bif" else pa.string()
+        columns[name] = pa.array(plain(column), lists.get(name, numeric))
+    pq.write_table(pa.table(columns), path)
+
+
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    def cell(value: object) -> object:
+        if isinstance(value, list):
+            return json.dumps(value)
+        # An apostrophe stops a spreadsheet from running the text as a formula.
+        return (
+            f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+        )
+
+    # Without the byte-order mark, Excel garbles Chinese.
+    table.map(cell).to_csv(path, index=False, encoding="utf-8-sig")

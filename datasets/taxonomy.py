@@ -1,0 +1,59 @@
+"""Class names: their four bins, their order, and when two spellings are one name."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from wastebench.datasets.errors import WastebenchError, listing
+
+_BIN_NAMES = {
+    "kitchen": ("kitchen", "wet", "food", "organic", "厨余", "湿", "餐厨", "易腐"),
+    "recyclable": ("recyclable", "recyclables", "recycling", "recycle", "可回收", "可回收物"),
+    "hazardous": ("hazardous", "harmful", "有害"),
+    "other": ("other", "others", "dry", "residual", "其他", "其它", "干"),
+}
+BINS = tuple(_BIN_NAMES)
+
+TRASHNET_BINS = {
+    "cardboard": "recyclable",
+    "glass": "recyclable",
+    "metal": "recyclable",
+    "paper": "recyclable",
+    "plastic": "recyclable",
+    "trash": "other",
+}
+
+
+def fold(name: str) -> str:
+    """The form in which names that differ only in case or Unicode spelling are equal."""
+    return unicodedata.normalize("NFKC", name).casefold().strip()
+
+
+def bin_named(name: str) -> str | None:
+    """The bin that `name` stands for, as in "Kitchen waste" or "厨余垃圾"."""
+    stem = re.sub(r"[ _-]*(waste|garbage|trash|垃圾)$", "", fold(name))
+    return next((bin for bin, names in _BIN_NAMES.items() if stem in names), None)
+
+
+def usual_bin(label: str) -> str | None:
+    return TRASHNET_BINS.get(fold(label)) or bin_named(label)
+
+
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    """The distinct names, with 2 before 10."""
+
+    def key(name: str) -> tuple[list[str | int], str]:
+        pieces = re.split(r"([0-9]+)", name.casefold())
+        return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], name
+
+    return sorted(set(names), key=key)
+
+
+def find_class(typed: str, classes: Sequence[str]) -> str:
+    """The class that a user means by `typed`."""
+    if typed in classes:
+        return typed
+    for name in classes:
+        if fold(name) == fold(typed):
+            return name
+    raise WastebenchError(f"There is no class '{typed}'; choose from {listing(classes, 50)}.")

@@ -1,0 +1,1 @@
+"""Metrics and reports, as functions over arrays and tables."""

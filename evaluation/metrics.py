@@ -1,0 +1,175 @@
+"""Classification metrics. A figure that the data does not define is None, never zero."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+from sklearn.metrics import auc, confusion_matrix, roc_curve
+
+_ROC_POINTS = 200
+_CALIBRATION_BINS = 10
+
+
+@dataclass(frozen=True)
+class ClassMetrics:
+    name: str
+    count: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    specificity: float | None
+    auc: float | None
+    roc: list[tuple[float, float]]
+    """False and true positive rates, for this class against the rest."""
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """The mistakes between two classes, in both directions."""
+
+    first: str
+    second: str
+    first_as_second: int
+    second_as_first: int
+
+    @property
+    def count(self) -> int:
+        return self.first_as_second + self.second_as_first
+
+
+@dataclass(frozen=True)
+class Metrics:
+    count: int
+    correct: int
+    group_count: int
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+    macro_precision: float | None
+    macro_recall: float | None
+    macro_f1: float | None
+    macro_specificity: float | None
+    macro_auc: float | None
+    weighted_precision: float | None
+    weighted_recall: float | None
+    weighted_f1: float | None
+    weighted_specificity: float | None
+    weighted_auc: float | None
+    log_loss: float
+    calibration_error: float
+    classes: list[str]
+    confusion: list[list[int]]
+    """A row for each true class and a column for each predicted one."""
+    worst_confusions: list[Confusion]
+    per_class: list[ClassMetrics]
+
+
+def measure(
+    labels: np.ndarray, probabilities: np.ndarray, groups: np.ndarray, classes: Sequence[str]
+) -> Metrics:
+    predicted = probabilities.argmax(axis=1)
+    correct = predicted == labels
+    matrix = confusion_matrix(labels, predicted, labels=range(len(classes)))
+    per_class = [
+        _class_metrics(name, index, matrix, labels == index, probabilities[:, index])
+        for index, name in enumerate(classes)
+    ]
+    means = {
+        f"{kind}_{figure}": _mean(per_class, figure, weighted=kind == "weighted")
+        for kind in ("macro", "weighted")
+        for figure in ("precision", "recall", "f1", "specificity", "auc")
+    }
+    given = probabilities[np.arange(len(labels)), labels]
+    return Metrics(
+        count=len(labels),
+        correct=int(correct.sum()),
+        group_count=len(np.unique(groups)),
+        accuracy=float(correct.mean()),
+        accuracy_interval=accuracy_interval(correct, groups),
+        log_loss=float(-np.log(given.clip(min=np.finfo(float).eps)).mean()),
+        calibration_error=_calibration_error(correct, probabilities.max(axis=1)),
+        classes=list(classes),
+        confusion=matrix.tolist(),
+        worst_confusions=worst_confusions(matrix, classes),
+        per_class=per_class,
+        **means,
+    )
+
+
+def accuracy_interval(correct: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+    """A 95% Wilson interval, on as many independent items as the grouped ones are worth."""
+    group = np.unique(groups, return_inverse=True)[1]
+    sizes, accuracy = np.bincount(group), float(correct.mean())
+    if len(sizes) < 2:
+        return 0.0, 1.0
+    if 0 < accuracy < 1:
+        residuals = np.bincount(group, correct) - accuracy * sizes
+        variance = np.square(residuals).sum() * len(sizes) / (len(sizes) - 1) / len(correct) ** 2
+        worth = min(len(correct), accuracy * (1 - accuracy) / max(variance, 1e-300))
+    else:
+        # Nothing shows how alike a group's items are, so take them as wholly alike.
+        worth = len(correct) ** 2 / np.square(sizes).sum()
+    # Student's quantile allows for a variance that was estimated from few groups.
+    pull = special.stdtrit(len(sizes) - 1, 0.975) ** 2 / worth
+    centre = (accuracy + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4) / (1 + pull)
+    low, high = np.clip([centre - reach, centre + reach], [0, accuracy], [accuracy, 1])
+    return float(low), float(high)
+
+
+def worst_confusions(matrix: np.ndarray, classes: Sequence[str]) -> list[Confusion]:
+    """Every pair of classes with a mistake between them, largest first."""
+    pairs = [
+        (a, b) if matrix[a, b] >= matrix[b, a] else (b, a)
+        for a, b in np.argwhere(np.triu(matrix + matrix.T, k=1))
+    ]
+    found = [
+        Confusion(classes[a], classes[b], int(matrix[a, b]), int(matrix[b, a])) for a, b in pairs
+    ]
+    return sorted(found, key=lambda confusion: -confusion.count)
+
+
+def _class_metrics(
+    name: str, index: int, matrix: np.ndarray, is_class: np.ndarray, scores: np.ndarray
+) -> ClassMetrics:
+    hits, actual, called = matrix[index, index], matrix[index].sum(), matrix[:, index].sum()
+    others = matrix.sum() - actual
+    area, curve = None, []
+    if actual and others:
+        false_rate, true_rate, _ = roc_curve(is_class, scores)
+        area = float(auc(false_rate, true_rate))
+        shown = np.unique(np.linspace(0, len(false_rate) - 1, _ROC_POINTS).round().astype(int))
+        curve = [(round(float(false_rate[at]), 5), round(float(true_rate[at]), 5)) for at in shown]
+    return ClassMetrics(
+        name=name,
+        count=int(actual),
+        precision=_ratio(hits, called),
+        recall=_ratio(hits, actual),
+        f1=_ratio(2 * hits, actual + called) if actual else None,
+        specificity=_ratio(others - (called - hits), others),
+        auc=area,
+        roc=curve,
+    )
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def _mean(per_class: Sequence[ClassMetrics], figure: str, *, weighted: bool) -> float | None:
+    """The mean over the classes that have test items.
+
+    A class that was never predicted counts as zero precision; leaving it out would flatter.
+    """
+    rows = [row for row in per_class if row.count]
+    values = [getattr(row, figure) for row in rows]
+    if all(value is None for value in values):
+        return None
+    weights = [row.count if weighted else 1 for row in rows]
+    return float(np.average([value or 0 for value in values], weights=weights))
+
+
+def _calibration_error(correct: np.ndarray, confidence: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over equal bins of confidence."""
+    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, correct - confidence)).sum() / len(correct))

@@ -1,0 +1,52 @@
+"""What a report says, apart from how it looks."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from wastebench.datasets.items import DOUBTFUL_LABEL, REASONS, counts
+from wastebench.datasets.runs import TESTED, Run
+from wastebench.evaluation.scoring import Evaluation
+
+MADE_BY = "wastebench"
+
+
+@dataclass(frozen=True)
+class Content:
+    evaluation: Evaluation
+    run: Run
+    items: pd.DataFrame
+    predicted: pd.DataFrame
+
+    @cached_property
+    def tested(self) -> pd.DataFrame:
+        return self.predicted[self.predicted["shown_as"] == TESTED]
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """The dataset as it stands now."""
+        items = self.items
+        kept = items[~items["excluded"]]
+        sizes = kept["shot_group"].value_counts()
+        return {
+            "items": len(items),
+            "kept": len(kept),
+            "excluded": counts(items["excluded_reason"]),
+            "doubtful_labels": counts(kept["issues"].explode()).get(DOUBTFUL_LABEL, 0),
+            "shot_groups": int((sizes > 1).sum()),
+            "items_in_shot_groups": int(sizes[sizes > 1].sum()),
+        }
+
+    @property
+    def excluded(self) -> list[tuple[str, int]]:
+        return [(REASONS[reason], count) for reason, count in self.data["excluded"].items()]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "made_by": MADE_BY,
+            **asdict(self.evaluation),
+            "data": self.data,
+            "training": asdict(self.run),
+        }

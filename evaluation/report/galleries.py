@@ -1,0 +1,66 @@
+"""The photos behind each cell of the confusion matrix, small enough to go inside the page."""
+
+import base64
+import io
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from PIL import Image
+
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.items import DOUBTFUL_LABEL
+from wastebench.datasets.pixels import ImageRef, Pixels
+from wastebench.datasets.progress import in_threads
+
+# About 6 kB each, so a report stays small enough to send by email.
+_MOST_PHOTOS = 1200
+_MOST_MISTAKES_IN_CELL = 60
+_MOST_CORRECT_IN_CELL = 12
+_LONG_SIDE = 220
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    name: str
+    confidence: float
+    doubtful: bool
+    source: str | None
+    """A data URI, or None if the file has gone."""
+
+
+def galleries(tested: pd.DataFrame, classes: list[str]) -> dict[str, list[Thumbnail]]:
+    """Photos by "row-column": the surest mistakes, and the least sure of the right answers."""
+    index = pd.Index(classes)
+    right = tested["truth"] == tested["predicted"]
+    confidence = tested["confidence"].astype(float)
+    ordered = tested.assign(
+        row=index.get_indexer(tested["truth"]),
+        column=index.get_indexer(tested["predicted"]),
+        right=right,
+        order=confidence.where(right, -confidence),
+    ).sort_values(["order", "name"])
+    turn = ordered.groupby(["row", "column"]).cumcount()
+    most = ordered["right"].map({True: _MOST_CORRECT_IN_CELL, False: _MOST_MISTAKES_IN_CELL})
+    # Cells take turns, so that each has photos however many there are.
+    shown = ordered.assign(turn=turn)[turn < most].sort_values("turn", kind="stable")
+    rows = shown.head(_MOST_PHOTOS).to_dict("records")
+
+    cells: dict[str, list[Thumbnail]] = {}
+    for row, thumbnail in zip(rows, in_threads(_thumbnail, rows), strict=True):
+        cells.setdefault(f"{row['row']}-{row['column']}", []).append(thumbnail)
+    return cells
+
+
+def _thumbnail(item: dict[str, Any]) -> Thumbnail:
+    try:
+        pixels = Pixels().load(ImageRef(item["path"], item["content_hash"]))
+    except WastebenchError:
+        source = None
+    else:
+        scale = _LONG_SIDE / max(item["width"], item["height"])
+        size = max(1, round(item["width"] * scale)), max(1, round(item["height"] * scale))
+        encoded = io.BytesIO()
+        Image.fromarray(pixels).resize(size).save(encoded, "JPEG", quality=78, optimize=True)
+        source = "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
+    return Thumbnail(item["name"], item["confidence"], DOUBTFUL_LABEL in item["issues"], source)

@@ -1,0 +1,64 @@
+"""Finding every file in a source, and telling images from the rest."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.home import home
+from wastebench.datasets.images import looks_like_image
+
+_SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "__pycache__"}
+
+
+@dataclass
+class Files:
+    """Each file under `root`, by its relative name, in exactly one list."""
+
+    root: Path
+    images: list[PurePosixPath] = field(default_factory=list)
+    others: list[PurePosixPath] = field(default_factory=list)
+    litter: list[PurePosixPath] = field(default_factory=list)
+    """Hidden files, and those that operating systems and editors leave behind."""
+
+
+def find_files(root: Path) -> Files:
+    files = Files(root)
+    # Our own display copies must not come back as items when the source holds our home.
+    _visit(files, PurePosixPath(), above={home()}, is_litter=False)
+    return files
+
+
+def _visit(files: Files, folder: PurePosixPath, *, above: set[Path], is_litter: bool) -> None:
+    real = (files.root / folder).resolve()
+    # A link to a folder that holds this one would be followed for ever.
+    if real in above or (folder.parts and files.root.is_relative_to(real)):
+        return
+    try:
+        with os.scandir(real) as found:
+            children = sorted(found, key=lambda child: child.name)
+    except OSError as error:
+        raise WastebenchError(
+            f"The folder {files.root / folder} cannot be read ({error.strerror}). "
+            "Give yourself access to it, or move it out of the source."
+        ) from error
+    for child in children:
+        name, path = folder / child.name, Path(child.path)
+        _check_name(child.path)
+        litter = is_litter or child.name.startswith(".") or child.name.lower() in _SYSTEM_NAMES
+        if path.is_dir():
+            _visit(files, name, above=above | {real}, is_litter=litter)
+        elif litter or (path.exists() and not path.is_file()):
+            files.litter.append(name)
+        else:
+            (files.images if looks_like_image(path) else files.others).append(name)
+
+
+def _check_name(path: str) -> None:
+    try:
+        path.encode()
+    except UnicodeEncodeError as error:
+        raise WastebenchError(
+            f"The name {os.fsencode(path).decode(errors='replace')} is not UTF-8, as happens when "
+            "a zip from Windows is unpacked elsewhere. Ingest the zip itself, or rename the files."
+        ) from error

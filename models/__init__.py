@@ -1,0 +1,1 @@
+"""Embeddings, the adapter contract, the built-in models and training over a split."""

@@ -1,0 +1,11 @@
+"""A workbench for waste-image datasets. The commands are functions in `wastebench.api`."""
+
+import os
+
+from wastebench.datasets.errors import WastebenchError
+
+# Both libraries read these when they are imported.
+os.environ.setdefault("FIFTYONE_DO_NOT_TRACK", "true")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+__all__ = ["WastebenchError"]

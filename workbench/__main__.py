@@ -1,0 +1,3 @@
+from wastebench.cli import main
+
+main()

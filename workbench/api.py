@@ -1,0 +1,35 @@
+"""The public Python API: one function for each command.
+
+Each returns a frozen dataclass, or a list of them, with the fields that `--json` prints. A problem
+that the user can put right raises `wastebench.WastebenchError`.
+"""
+
+from wastebench.stages.browsing import browse
+from wastebench.stages.curating import audit, clean
+from wastebench.stages.evaluating import evaluate, report
+from wastebench.stages.exporting import export
+from wastebench.stages.ingesting import ingest
+from wastebench.stages.managing import delete, describe_dataset, list_datasets, list_models
+from wastebench.stages.predicting import predict
+from wastebench.stages.splitting import split
+from wastebench.stages.training import train
+from wastebench.stages.whole_job import demo, run
+
+__all__ = [
+    "audit",
+    "browse",
+    "clean",
+    "delete",
+    "demo",
+    "describe_dataset",
+    "evaluate",
+    "export",
+    "ingest",
+    "list_datasets",
+    "list_models",
+    "predict",
+    "report",
+    "run",
+    "split",
+    "train",
+]

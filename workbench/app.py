@@ -1,0 +1,40 @@
+"""The FiftyOne App's server."""
+
+import socket
+import webbrowser
+
+import fiftyone as fo
+
+from wastebench.datasets.errors import WastebenchError
+
+# The server has no login and serves any file by path, and in a container its default is public.
+_LOOPBACK = "127.0.0.1"
+
+
+class App:
+    def __init__(self, view: fo.DatasetView, *, port: int | None, open_browser: bool) -> None:
+        # On a busy port FiftyOne would take over whichever App is there, so find a free one.
+        usual = fo.config.default_app_port
+        free = _free_port(port) if port is not None else _free_port(usual) or _free_port(0)
+        if free is None:
+            raise WastebenchError(f"Port {port} is not free. Choose another with --port.")
+        self.url = f"http://{_LOOPBACK}:{free}"
+        in_notebook = fo.core.context.is_notebook_context()
+        self.session = fo.Session(
+            view=view, port=free, address=_LOOPBACK, remote=not in_notebook, auto=open_browser
+        )
+        if open_browser and not in_notebook:
+            webbrowser.open(self.url)
+
+    def close(self) -> None:
+        # FiftyOne takes a session that ends this soon for a script's mistake, and says so.
+        self.session._disable_wait_warning = True
+        self.session.close()
+
+
+def _free_port(port: int) -> int | None:
+    try:
+        with socket.create_server((_LOOPBACK, port)) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError):
+        return None

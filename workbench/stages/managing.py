@@ -1,0 +1,80 @@
+"""list, models and delete."""
+
+from dataclasses import dataclass
+
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.predictions import delete_run, find_run
+from wastebench.datasets.store.views import save_views
+from wastebench.models.registry import DEFAULT_MODEL, find_model, known_models
+
+
+@dataclass(frozen=True)
+class DatasetSummary:
+    name: str
+    items: int
+    excluded: int
+    classes: int
+    split: str | None
+    runs: list[str]
+    sources: list[str]
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    name: str
+    description: str
+    settings: dict[str, object]
+    """Each setting's default."""
+    default: bool
+
+
+@dataclass(frozen=True)
+class Deleted:
+    dataset: str
+    run: str | None
+
+
+def list_datasets() -> list[DatasetSummary]:
+    """The datasets that wastebench made. Other FiftyOne datasets are not listed."""
+    return [describe_dataset(name) for name in Store.names()]
+
+
+def describe_dataset(name: str) -> DatasetSummary:
+    store = Store.open(name)
+    state, dataset = store.state, store.dataset
+    return DatasetSummary(
+        name=name,
+        items=len(dataset),
+        excluded=len(dataset.match({"excluded": True})),
+        classes=len(dataset.distinct("ground_truth.label")),
+        split=state.split.describe() if state.split else None,
+        runs=[run.name for run in state.runs],
+        sources=[source.origin for source in state.sources],
+    )
+
+
+def list_models() -> list[ModelSummary]:
+    """The built-in models, and those of installed plugins."""
+    return [_describe_model(name) for name in known_models()]
+
+
+def _describe_model(name: str) -> ModelSummary:
+    try:
+        model = find_model(name)
+    except WastebenchError as error:  # One broken plugin should not hide the other models.
+        return ModelSummary(name, str(error), {}, default=False)
+    defaults = model.settings_type.model_construct().model_dump(mode="json")
+    return ModelSummary(name, model.summary(), defaults, default=name == DEFAULT_MODEL)
+
+
+def delete(name: str, *, run: str | None = None) -> Deleted:
+    """Delete a dataset with its decisions and runs, or only one `run`. Source files stay."""
+    store = Store.open(name)
+    if run is None:
+        store.delete()
+    else:
+        with store.editing():
+            delete_run(store, find_run(store, run))
+            save_views(store, store.state.runs[-1] if store.state.runs else None)
+    return Deleted(name, run)

@@ -1,0 +1,37 @@
+"""Bringing everything derived into line with labels, findings and decisions as they are now."""
+
+import pandas as pd
+
+from wastebench.datasets.curation.cleaning import Cleaning, apply_rules
+from wastebench.datasets.splits.placement import place
+from wastebench.datasets.splits.plan import SplitPlan
+from wastebench.datasets.store.dataset import Store
+
+
+def settled(
+    store: Store, items: pd.DataFrame, plan: SplitPlan | None, cleaning: Cleaning = "as-before"
+) -> pd.DataFrame:
+    """What `items` come to under `plan`. Nothing is written."""
+    items = place(apply_rules(items, cleaning), plan)
+    return items.assign(
+        excluded=items["excluded_reason"].notna(),
+        major=items["label"].map(store.bins(items["label"])).astype(object),
+    )
+
+
+def stored_items(store: Store) -> pd.DataFrame:
+    return store.items(store.state.split.fields if store.state.split else ())
+
+
+def current_items(store: Store) -> pd.DataFrame:
+    """The items with every edit made in the App counted, for commands that only read."""
+    return settled(store, stored_items(store), store.state.split)
+
+
+def settle(store: Store, cleaning: Cleaning = "as-before") -> pd.DataFrame:
+    """Store the current items, and return them."""
+    with store.editing():
+        before = stored_items(store)
+        after = settled(store, before, store.state.split, cleaning)
+        store.write(before, after)
+        return after

@@ -1,0 +1,111 @@
+"""run and demo: every stage in order."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.home import data_folder
+from wastebench.datasets.splits.plan import SplitPlan
+from wastebench.datasets.store.dataset import Store
+from wastebench.demo.messy_set import Drawn, draw_messy_set
+from wastebench.evaluation.scoring import Evaluation
+from wastebench.ingest.sources import open_source
+from wastebench.models.registry import DEFAULT_MODEL
+from wastebench.stages.curating import Audited, Cleaned, audit, clean
+from wastebench.stages.evaluating import Report, evaluate, report, report_folder
+from wastebench.stages.ingesting import Ingested, ingest, ingest_source
+from wastebench.stages.splitting import Split, ensure_split, summarise_split
+from wastebench.stages.training import Trained, check_options, train
+
+T = TypeVar("T")
+OnStage = Callable[[Any], object]
+
+DEMO_NAME = "demo"
+
+
+@dataclass(frozen=True)
+class Job:
+    dataset: str
+    run: str
+    ingest: Ingested
+    audit: Audited
+    clean: Cleaned
+    split: Split
+    train: Trained
+    evaluation: Evaluation
+    report: Report
+
+
+def run(
+    source: str | Path,
+    *,
+    name: str | None = None,
+    out: str | Path | None = None,
+    ratio: str | None = None,
+    folds: int | None = None,
+    seed: int | None = None,
+    group_by: str | None = None,
+    hold_out: str | None = None,
+    model: str = DEFAULT_MODEL,
+    run: str | None = None,
+    level: str = "class",
+    classes: Sequence[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    on_stage: OnStage | None = None,
+) -> Job:
+    """Ingest, audit, clean, split, train, evaluate and report, doing only what is out of date.
+
+    The options are those of `split` and `train`. Without split options, an earlier split or one
+    that came with the data is kept. `on_stage` is called with each stage's result.
+    """
+    plan = None
+    if any(option is not None for option in (ratio, folds, seed, group_by, hold_out)):
+        plan = SplitPlan.from_options(
+            ratio=ratio, folds=folds, seed=seed or 0, group_by=group_by, hold_out=hold_out
+        )
+    options: dict[str, Any] = {"model": model, "run": run, "level": level, "settings": settings}
+    check_options(**options, seed=seed or 0)
+    return _after_ingest(
+        ingest(source, name=name), plan, {**options, "classes": classes}, out, on_stage
+    )
+
+
+def demo(*, out: str | Path | None = None, on_stage: OnStage | None = None) -> Job:
+    """Draw a small messy set of pictures, and run the whole job on it as the dataset "demo"."""
+    earlier = Store.find(DEMO_NAME)
+    if earlier and any(source.name != Drawn.SOURCE_NAME for source in earlier.state.sources):
+        raise WastebenchError(
+            f"A dataset of your own is named '{DEMO_NAME}', and the demo would overwrite it. "
+            "Rename or delete it first."
+        )
+    drawn = draw_messy_set(data_folder(Drawn.SOURCE_NAME))
+    if on_stage:
+        on_stage(drawn)
+    ingested = ingest_source(open_source(drawn.folder), DEMO_NAME, may_move=True)
+    return _after_ingest(ingested, None, {}, out, on_stage)
+
+
+def _after_ingest(
+    ingested: Ingested,
+    asked: SplitPlan | None,
+    training: Mapping[str, Any],
+    out: str | Path | None,
+    on_stage: OnStage | None,
+) -> Job:
+    def done(result: T) -> T:
+        if on_stage:
+            on_stage(result)
+        return result
+
+    name = done(ingested).dataset
+    store = Store.open(name)
+    folder = None if out is None else report_folder(store, out)
+    audited, cleaned = done(audit(name)), done(clean(name))
+    plan, items = ensure_split(store, asked)
+    split = done(summarise_split(store, plan, items))
+    trained = done(train(name, **training, seed=plan.seed))
+    evaluation = done(evaluate(name, run=trained.run))
+    written = done(report(name, run=trained.run, out=folder))
+    return Job(name, trained.run, ingested, audited, cleaned, split, trained, evaluation, written)
