@@ -90,7 +90,7 @@ def decode(content: bytes, *, side: int) -> Photo:
     except (UnreadableImage, MemoryError):
         raise
     except Exception as error:  # Decoders raise many types on damaged data.
-        raise UnreadableImage(f"it is cut off or damaged ({error})") from error
+        raise UnreadableImage("it is cut off or damaged") from error
 
 
 def _photo(opened: Image.Image, side: int) -> Photo:

@@ -97,7 +97,7 @@ def measure(
 
 
 def accuracy_interval(correct: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
-    """A 95% Wilson interval, on as many independent items as the grouped ones are worth."""
+    """Korn and Graubard's 95% interval: Clopper–Pearson, on what the grouped items are worth."""
     group = np.unique(groups, return_inverse=True)[1]
     sizes, accuracy = np.bincount(group), float(correct.mean())
     if len(sizes) < 2:
@@ -109,11 +109,13 @@ def accuracy_interval(correct: np.ndarray, groups: np.ndarray) -> tuple[float, f
     else:
         # Nothing shows how alike a group's items are, so take them as wholly alike.
         worth = len(correct) ** 2 / np.square(sizes).sum()
-    # Student's quantile allows for a variance that was estimated from few groups.
-    pull = special.stdtrit(len(sizes) - 1, 0.975) ** 2 / worth
-    centre = (accuracy + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4) / (1 + pull)
-    low, high = np.clip([centre - reach, centre + reach], [0, accuracy], [accuracy, 1])
+    # The ratio of Student's quantiles allows for a variance that came from few groups.
+    worth *= (
+        special.stdtrit(len(correct) - 1, 0.975) / special.stdtrit(len(sizes) - 1, 0.975)
+    ) ** 2
+    right, wrong = accuracy * worth, (1 - accuracy) * worth
+    low = special.betaincinv(right, wrong + 1, 0.025) if right else 0
+    high = special.betaincinv(right + 1, wrong, 0.975) if wrong else 1
     return float(low), float(high)
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,7 +25,7 @@ class Examples:
         return len(self.images)
 
     def where(self, chosen: np.ndarray) -> "Examples":
-        images = [self.images[row] for row in np.flatnonzero(chosen)]
+        images = list(compress(self.images, chosen))
         return Examples(images, self.labels[chosen], self.groups[chosen])
 
 

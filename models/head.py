@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy import linalg
@@ -81,7 +82,7 @@ def fit_head(
     fold_of = allocate(labels, groups, [1] * _INNER_FOLDS, seed=seed)
     folds = [np.flatnonzero(fold_of == fold) for fold in np.unique(fold_of)]
     equations = [_normal_equations(head, embeddings[fold], targets[fold]) for fold in folds]
-    gram, moments = (sum(terms) for terms in zip(*equations, strict=True))
+    gram, moments = (reduce(np.add, terms) for terms in zip(*equations, strict=True))
 
     ridges = _RIDGES if ridge is None else (ridge,)
     scores = np.empty((len(ridges), len(labels), class_count))

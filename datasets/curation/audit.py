@@ -13,7 +13,9 @@ from wastebench.datasets.curation.shots import group_shots
 from wastebench.datasets.pixels import ImageRef, Pixels
 
 
-def find_groups(images: Sequence[ImageRef], embeddings: np.ndarray) -> pd.DataFrame:
+def find_groups(
+    images: Sequence[ImageRef], embeddings: np.ndarray, classes: np.ndarray
+) -> pd.DataFrame:
     """`copy_group` and `shot_group` for each image.
 
     A group is named after the least content hash in it, so names do not depend on the order.
@@ -21,7 +23,7 @@ def find_groups(images: Sequence[ImageRef], embeddings: np.ndarray) -> pd.DataFr
     hashes, first, distinct = np.unique(
         [image.content_hash for image in images], return_index=True, return_inverse=True
     )
-    graph = find_neighbours(embeddings[first])
+    graph = find_neighbours(embeddings[first], classes[first])
     pixels = Pixels()
     pairs = find_copies(graph, lambda index: pixels.load(images[first[index]]))
     links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(hashes),) * 2)

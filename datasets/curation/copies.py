@@ -11,7 +11,7 @@ from wastebench.datasets.curation.neighbours import Neighbours
 from wastebench.datasets.progress import tracked_map
 
 _CANDIDATE_RANKS = 4
-_CANDIDATE_DISTANCE = 0.2
+_CANDIDATE_COSINE = 0.84
 _CANDIDATE_CONTRAST = 0.6
 
 _MIN_MATCHES = 8
@@ -32,10 +32,9 @@ _TILTED = _Limits(min_correlation=0.97, max_mismatch=0.15, max_colour_error=12)
 
 def find_copies(graph: Neighbours, pixels_of: Callable[[int], np.ndarray]) -> np.ndarray:
     """The pairs of images that are edits of one photo."""
-    proposed = graph.pairs[
-        (graph.rank < _CANDIDATE_RANKS)
-        & ((graph.distance <= _CANDIDATE_DISTANCE) | (graph.contrast <= _CANDIDATE_CONTRAST))
-    ]
+    is_close = graph.distance * graph.spread <= 1 - _CANDIDATE_COSINE
+    stands_out = graph.contrast <= _CANDIDATE_CONTRAST
+    proposed = graph.pairs[(graph.rank < _CANDIDATE_RANKS) & (is_close | stands_out)]
     proposed = proposed[np.lexsort(proposed.T[::-1])]
 
     @lru_cache(maxsize=1024)
@@ -147,7 +146,8 @@ def _agree(first: Picture, second: Picture, guess: np.ndarray) -> bool:
     correlation, mismatch = _compare_detail(one, two, shared)
     return (
         correlation >= limits.min_correlation
-        and mismatch <= limits.max_mismatch
+        # Editing blurs the whole picture a little, while another object changes only one place.
+        and mismatch <= min(limits.max_mismatch, 0.1 + 20 * (1 - correlation))
         and _colour_error(one, two, shared) <= limits.max_colour_error
     )
 

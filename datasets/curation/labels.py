@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-_DOUBT_BELOW = 0.1
+_DOUBT_BELOW = 0.05
 _SUGGEST_ABOVE = 0.6
 # With fewer examples than this left to learn from, the model doubts the whole class.
 _MIN_CLASS_GROUPS = 5

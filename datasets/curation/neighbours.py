@@ -17,7 +17,7 @@ class Neighbours:
     vectors: np.ndarray
     """Unit embeddings, a row for each image."""
     spread: float
-    """The mean cosine distance between two images of the set."""
+    """The mean cosine distance between two images of one class."""
     pairs: np.ndarray
     distance: np.ndarray
     """Cosine distance as a share of `spread`, so a background common to all counts for little."""
@@ -27,7 +27,8 @@ class Neighbours:
     """0 if either image is the other's nearest, 1 if second nearest, and so on."""
 
 
-def find_neighbours(embeddings: np.ndarray) -> Neighbours:
+def find_neighbours(embeddings: np.ndarray, classes: np.ndarray) -> Neighbours:
+    """`classes` only sets the scale of distances; any two images can be neighbours."""
     vectors = embeddings.astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     count = len(vectors)
@@ -37,11 +38,9 @@ def find_neighbours(embeddings: np.ndarray) -> Neighbours:
         return Neighbours(vectors, 1.0, np.empty((0, 2), int), nothing, nothing, nothing)
 
     nearest, distances = _nearest(vectors, wanted)
-    # A handful of images says little about the spread, so it starts from that of varied photos.
-    pair_spread = (1 - float(np.square(vectors.mean(axis=0)).sum())) * count / (count - 1)
-    spread = (count * pair_spread + 5 * 0.7) / (count + 5)
+    spread = _spread(vectors, classes)
     surroundings = (
-        distances[:, _SURROUNDINGS_FROM:].mean(axis=1)
+        distances[:, _SURROUNDINGS_FROM:].clip(max=spread).mean(axis=1)
         if wanted > _SURROUNDINGS_FROM
         else np.full(count, spread)
     )
@@ -54,6 +53,16 @@ def find_neighbours(embeddings: np.ndarray) -> Neighbours:
     pairs, distance = directed[first], distances.T.ravel()[first]
     contrast = distance / np.maximum(surroundings[pairs].mean(axis=1), 1e-6)
     return Neighbours(vectors, spread, pairs, distance / spread, contrast, first // count)
+
+
+def _spread(vectors: np.ndarray, classes: np.ndarray) -> float:
+    # One made-up pair of varied photos steadies the figure when there are only a few images.
+    scatter, freedom = 0.7, 1
+    for name in np.unique(classes):
+        members = vectors[classes == name]
+        scatter += float(np.square(members - members.mean(axis=0)).sum())
+        freedom += len(members) - 1
+    return scatter / freedom
 
 
 def _nearest(vectors: np.ndarray, wanted: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,8 +6,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from wastebench.datasets.curation.neighbours import Neighbours
 
 # A pair is linked if it is very close, or fairly close and much closer than its surroundings.
-_VERY_CLOSE = 0.2
-_FAIRLY_CLOSE = 0.45
+_VERY_CLOSE = 0.24
+_FAIRLY_CLOSE = 0.53
 _STANDS_OUT = 0.6
 _UNMISTAKABLE = 0.4
 # A link joins two groups only if their members are alike on average; large groups must be tight.

@@ -57,13 +57,15 @@ def _shortfall(members: np.ndarray, part: np.ndarray, targets: np.ndarray) -> fl
 
 
 def _round_shares(targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Whole quotas by largest remainder. Ties go to the part that rounding has given least."""
+    """Whole quotas by largest remainder, carrying each class's rounding over to the next."""
     quotas = np.floor(targets + 1e-9).astype(np.int64)
     owed = rng.random(len(targets)) * 1e-3
     for label in range(targets.shape[1]):
         remainders = targets[:, label] - quotas[:, label]
-        order = np.lexsort((-owed, -remainders.round(6)))
-        quotas[order[: round(remainders.sum())], label] += 1
+        claims = np.where(remainders > 1e-9, remainders + owed, -np.inf)
+        # A class's only item belongs in the main part, where it can be learnt from.
+        claims[(targets[:, label] > 0.5) & (targets[:, label].sum() < 1.5)] = np.inf
+        quotas[np.argsort(-claims)[: round(remainders.sum())], label] += 1
         owed += targets[:, label] - quotas[:, label]
     return quotas
 

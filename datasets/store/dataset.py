@@ -15,7 +15,7 @@ from fiftyone.core.utils import to_slug
 from filelock import FileLock
 
 from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.home import data_folder
+from wastebench.datasets.home import data_folder, home
 from wastebench.datasets.items import plain
 from wastebench.datasets.progress import console
 from wastebench.datasets.runs import Run
@@ -42,7 +42,7 @@ class State:
     name: str
     format_version: int = FORMAT_VERSION
     sources: list[Source] = field(default_factory=list)
-    class_bins: list[list[str]] = field(default_factory=list)
+    class_bins: list[tuple[str, str]] = field(default_factory=list)
     """Pairs, because a class name may hold characters that a MongoDB key may not."""
     split: SplitPlan | None = None
     runs: list[Run] = field(default_factory=list)
@@ -121,6 +121,10 @@ class Store:
     def name(self) -> str:
         return _typed_name(self.dataset.name)
 
+    @property
+    def reports_folder(self) -> Path:
+        return home() / "reports" / self.dataset.slug
+
     @contextmanager
     def editing(self) -> Iterator[None]:
         """Hold the dataset against other commands, starting from its present state."""
@@ -184,7 +188,7 @@ class Store:
 
     def bins(self, labels: pd.Series) -> dict[str, str | None]:
         """The bin of each of `labels`, including any that a person typed in the App."""
-        stated = dict(map(tuple, self.state.class_bins))
+        stated = dict(self.state.class_bins)
         return {label: stated.get(label) or usual_bin(label) for label in labels.dropna().unique()}
 
     def refuse_inside_source(self, path: Path) -> None:

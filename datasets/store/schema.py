@@ -71,6 +71,7 @@ def declare_fields(dataset: fo.Dataset) -> None:
         sections.setdefault(column.section, []).append(column.field)
     dataset.app_config.sidebar_groups = [
         fo.SidebarGroupDocument(name="tags", paths=[]),
+        fo.SidebarGroupDocument(name="metadata", paths=[], expanded=False),
         *(
             fo.SidebarGroupDocument(name=name, paths=paths, expanded=name in ("labels", "findings"))
             for name, paths in sections.items()

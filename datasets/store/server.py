@@ -4,7 +4,9 @@ import asyncio
 import os
 import re
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from wastebench.datasets.progress import console
 
 MONGODB_VERSION = "8.0"
 _START_SECONDS = 60
+_PORT_VARIABLE = "FIFTYONE_PRIVATE_DATABASE_PORT"
 _OWN_SERVER = "or set FIFTYONE_DATABASE_URI to a MongoDB server of your own"
 
 
@@ -33,7 +36,7 @@ def connect() -> object:
     try:
         if fo.config.database_uri:
             _ping(fo.config.database_uri)
-        elif "FIFTYONE_PRIVATE_DATABASE_PORT" not in os.environ:
+        elif _PORT_VARIABLE not in os.environ:
             ensure_mongod(Path(fo.config.database_dir))
             started = _start()
         ensure_connection()
@@ -109,8 +112,10 @@ def _start() -> service.DatabaseService:
     database = Path(fo.config.database_dir)
     # The server of a command that has just ended may hold the folder for a moment longer.
     for _ in range(2):
-        server = service.DatabaseService()
+        with _output_discarded():
+            server = service.DatabaseService()
         if _comes_up(server.child):
+            os.environ[_PORT_VARIABLE] = str(server.port)
             return server
     faults = re.findall(r'"s":"[EF]".*?"(?:error|message)":"([^"]+)', _log(database))
     cause = f" ({faults[0]})" if faults else ""
@@ -118,6 +123,21 @@ def _start() -> service.DatabaseService:
         f"MongoDB would not start on {database}{cause}. Nothing stored was changed. "
         f"See log/mongo.log in that folder, {_OWN_SERVER}."
     )
+
+
+@contextmanager
+def _output_discarded() -> Iterator[None]:
+    """The server can outlive this process, and must not hold open the pipes of its caller."""
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    with Path(os.devnull).open("wb") as nowhere:
+        try:
+            for descriptor in saved:
+                os.dup2(nowhere.fileno(), descriptor)
+            yield
+        finally:
+            for descriptor, original in saved.items():
+                os.dup2(original, descriptor)
+                os.close(original)
 
 
 def _comes_up(wrapper: psutil.Process) -> bool:

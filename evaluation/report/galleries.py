@@ -9,7 +9,6 @@ import pandas as pd
 from PIL import Image
 
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.items import DOUBTFUL_LABEL
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import in_threads
 
@@ -24,7 +23,6 @@ _LONG_SIDE = 220
 class Thumbnail:
     name: str
     confidence: float
-    doubtful: bool
     source: str | None
     """A data URI, or None if the file has gone."""
 
@@ -63,4 +61,4 @@ def _thumbnail(item: dict[str, Any]) -> Thumbnail:
         encoded = io.BytesIO()
         Image.fromarray(pixels).resize(size).save(encoded, "JPEG", quality=78, optimize=True)
         source = "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
-    return Thumbnail(item["name"], item["confidence"], DOUBTFUL_LABEL in item["issues"], source)
+    return Thumbnail(item["name"], item["confidence"], source)

@@ -15,7 +15,6 @@ function figure(photo) {
   if (photo.source) image.src = photo.source;
   const sureness = `${Math.min(100 * photo.confidence, 99.9).toFixed(1)}% sure`;
   const caption = element("figcaption", sureness, element("small", photo.name));
-  if (photo.doubtful) caption.append(element("mark", "label doubted"));
   return element("figure", image, caption);
 }
 

@@ -15,6 +15,8 @@ _WRONG_FOLDERS = [
     ("paper", "glass"),
     ("glass", "paper"),
     ("paper", "glass"),
+    ("glass", "paper"),
+    ("glass", "paper"),
     ("plastic", "metal"),
     ("cardboard", "paper"),
     ("metal", "glass"),

@@ -102,7 +102,8 @@ def update_groups(store: Store) -> None:
     from wastebench.models.embedding import Embedder
 
     images = images_of(readable)
-    groups = find_groups(images, Embedder.identity(Embedder().embed(images)))
+    classes = readable["original_label"].fillna("").to_numpy(str)
+    groups = find_groups(images, Embedder.identity(Embedder().embed(images)), classes)
     store.write(items, groups.set_axis(readable.index))
     store.state.done["groups"] = current
     store.save_state()

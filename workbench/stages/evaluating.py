@@ -39,7 +39,7 @@ def report(name: str, *, run: str | None = None, out: str | Path | None = None) 
     """Write report.html, report.json and report.md into `out`, or into wastebench's own folder."""
     store = Store.open(name)
     record = find_run(store, run)
-    folder = store.folder / "runs" / record.key if out is None else report_folder(store, out)
+    folder = store.reports_folder / record.key if out is None else report_folder(store, out)
     items = current_items(store)
     predicted = with_predictions(items, read_predictions(store, record), record)
     content = Content(_score(store, record, predicted), record, items, predicted)

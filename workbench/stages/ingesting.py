@@ -85,7 +85,6 @@ def _register(store: Store, opened: OpenSource, may_move: bool) -> Source:
             "Choose another --name, or delete that dataset first."
         )
     source.origin = opened.origin
-    bins = dict(map(tuple, state.class_bins)) | opened.listing.bins
-    state.class_bins = [list(pair) for pair in bins.items()]
+    state.class_bins = list((dict(state.class_bins) | opened.listing.bins).items())
     store.save_state()
     return source

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet
+
+.PHONY: install demo test lint benchmark
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	@echo "Installing wastebench and its libraries into $(VENV). This takes a few minutes, once."
+	PYTHONWARNINGS=ignore $(PIP) --editable ".[dev]"
+	@touch $@
+
+demo: install
+	$(BIN)/wastebench demo
+
+# The browser tests use a Chromium on PATH, or Playwright's. With neither, they are skipped.
+test: install
+	-@(command -v chromium || command -v chromium-browser || command -v google-chrome) >/dev/null \
+		|| $(BIN)/playwright install chromium
+	$(BIN)/pytest
+
+# The checkers cannot follow the folder mapping in pyproject.toml, so they get a built tree.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build
+	$(PIP) --no-deps --no-compile --target build/checked .
+	MYPYPATH=build/checked $(BIN)/mypy -p wastebench
+	PYTHONPATH=build/checked $(BIN)/lint-imports
+	rm -rf build
+
+# make benchmark DATA=path/to/trashnet
+benchmark: install
+	$(PIP) --editable ".[benchmarks]"
+	$(BIN)/python benchmarks/whole_job.py "$(DATA)"

@@ -1,0 +1,113 @@
+"""Every test runs on a MongoDB and a home of its own, never on the developer's."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from helpers import free_port
+
+SCRATCH = Path(tempfile.mkdtemp(prefix="wastebench-tests-")).resolve()
+PORT = free_port()
+os.environ.update(
+    WASTEBENCH_HOME=str(SCRATCH / "home"),
+    FIFTYONE_DATABASE_URI=f"mongodb://127.0.0.1:{PORT}",
+    FIFTYONE_DATABASE_DIR=str(SCRATCH / "database"),
+    FIFTYONE_PLUGINS_DIR=str(SCRATCH / "plugins"),
+    FIFTYONE_DO_NOT_TRACK="true",
+    PYTHONPATH=os.pathsep.join(
+        [str(Path(__file__).parent), *filter(None, [os.getenv("PYTHONPATH")])]
+    ),
+)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+_numbers = itertools.count(1)
+
+
+def pytest_unconfigure():
+    shutil.rmtree(SCRATCH, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def database():
+    import pymongo
+    from fiftyone.core.odm.database import _disconnect
+
+    from wastebench.datasets.store.server import ensure_mongod
+
+    folder = SCRATCH / "database"
+    folder.mkdir()
+    command = [ensure_mongod(folder), "--dbpath", folder, "--port", str(PORT), "--nounixsocket"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+        with pymongo.MongoClient(os.environ["FIFTYONE_DATABASE_URI"]) as client:
+            client.admin.command("ping")
+        yield
+        _disconnect()
+        server.terminate()
+
+
+@pytest.fixture(scope="session")
+def api(database):
+    from wastebench import api
+
+    return api
+
+
+@pytest.fixture
+def name():
+    return f"set{next(_numbers)}"
+
+
+@pytest.fixture(scope="session")
+def drawn():
+    from wastebench.demo.messy_set import draw_messy_set
+
+    return draw_messy_set(SCRATCH / "drawn", per_class=24)
+
+
+@pytest.fixture
+def photos(drawn, tmp_path):
+    """A copy of the drawn set that a test may change."""
+    return Path(shutil.copytree(drawn.folder, tmp_path / "photos"))
+
+
+@pytest.fixture(scope="session")
+def job(api, drawn):
+    """The whole job, once, for tests that only look."""
+    return api.run(drawn.folder, name="finished", out=SCRATCH / "report")
+
+
+@pytest.fixture
+def table(api, tmp_path):
+    """A function that gives a dataset's exported table, indexed by "class/file"."""
+    import pandas as pd
+
+    def exported(dataset):
+        rows = pd.read_parquet(api.export(dataset, tmp_path / "table.parquet").path)
+        return rows.set_axis(["/".join(Path(path).parts[-2:]) for path in rows["path"]])
+
+    return exported
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        names = ("chromium", "chromium-browser", "google-chrome")
+        path = next(filter(None, map(shutil.which, names)), playwright.chromium.executable_path)
+        if not Path(path).exists() and not os.environ.get("WASTEBENCH_REQUIRE_BROWSER"):
+            pytest.skip("Chromium is not installed")
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1500, "height": 950}) as context:
+        context.route(lambda url: url.startswith("https:"), lambda route: route.abort())
+        yield context.new_page()

@@ -1,0 +1,67 @@
+import io
+import os
+import socket
+import subprocess
+import sys
+from random import Random
+
+from PIL import Image
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def encoded(image, format="JPEG", **options):
+    buffer = io.BytesIO()
+    image.save(buffer, format, **options)
+    return buffer.getvalue()
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def write_images(root, *names):
+    """A small, different image under each name."""
+    for name in names:
+        noise = Image.frombytes("RGB", (8, 6), Random(name).randbytes(144))
+        write(root / name, encoded(noise.resize((64, 48))))
+    return root
+
+
+def drawing(material, seed):
+    from wastebench.demo.drawing import draw_photo
+
+    return draw_photo(material, Random(seed))
+
+
+def sample(dataset, name):
+    """An item as FiftyOne's own sample, to edit as the App would."""
+    import fiftyone as fo
+
+    return fo.load_dataset(dataset, reload=True).match({"name": name}).first()
+
+
+def edit(dataset, name, **fields):
+    item = sample(dataset, name)
+    for field, value in fields.items():
+        if field == "label":
+            item.ground_truth.label = value
+        else:
+            item[field] = value
+    item.save()
+
+
+def cli(*words, stdin="", cwd=None, **environment):
+    """Run the command in a process of its own. A variable set to None is removed."""
+    merged = {
+        key: str(value) for key, value in (os.environ | environment).items() if value is not None
+    }
+    command = [sys.executable, "-m", "wastebench", *map(str, words)]
+    return subprocess.run(
+        command, input=stdin, capture_output=True, text=True, env=merged, cwd=cwd, timeout=120
+    )

@@ -1,0 +1,91 @@
+import io
+from random import Random
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
+
+from helpers import drawing, encoded, write
+from wastebench.datasets.curation.audit import find_groups
+from wastebench.datasets.curation.copies import Picture, are_copies
+from wastebench.datasets.curation.neighbours import find_neighbours
+from wastebench.datasets.curation.shots import group_shots
+from wastebench.datasets.pixels import WORKING_SIDE, Pixels
+from wastebench.demo.drawing import SHAPES
+from wastebench.models.embedding import Embedder
+
+EDITS = {
+    "recompressed": lambda image: Image.open(io.BytesIO(encoded(image, quality=35))),
+    "shrunk": lambda image: image.reduce(2),
+    "cropped": lambda image: image.crop((30, 12, 360, 260)),
+    "mirrored": ImageOps.mirror,
+    "turned": lambda image: image.rotate(90, expand=True),
+    "tilted": lambda image: image.rotate(6, Image.Resampling.BICUBIC),
+    "letterboxed": lambda image: ImageOps.pad(image, (400, 400)),
+    "darkened": lambda image: ImageEnhance.Brightness(image).enhance(0.75),
+    "grey": lambda image: image.convert("L"),
+}
+NO_PAIRS = np.empty((0, 2), int)
+
+
+def picture(image):
+    saved = Image.open(io.BytesIO(encoded(image.convert("RGB"), quality=90)))
+    return Picture(np.asarray(saved.resize((WORKING_SIDE, WORKING_SIDE))))
+
+
+def on_conveyor(seed):
+    """A small object near the middle of one unchanging, detailed belt."""
+    belt = Image.frombytes("L", (48, 36), Random(0).randbytes(48 * 36)).resize((384, 288))
+    frame = ImageEnhance.Contrast(belt).enhance(0.4).convert("RGB")
+    thing = Image.new("RGBA", (400, 400))
+    SHAPES[list(SHAPES)[seed % 5]](ImageDraw.Draw(thing), Random(seed))
+    thing = thing.rotate(37 * seed).resize((70, 70))
+    frame.paste(thing, (150, 110), thing)
+    return frame
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_edited_copies_are_confirmed(edit):
+    photos = [drawing(material, seed) for material in SHAPES for seed in (1, 2)]
+    assert sum(are_copies(picture(photo), picture(EDITS[edit](photo))) for photo in photos) >= 9
+
+
+def test_similar_bottles_are_not_copies():
+    bottles = [picture(drawing("glass", seed)) for seed in range(12)]
+    assert not any(are_copies(a, b) for at, a in enumerate(bottles) for b in bottles[:at])
+
+
+def test_blank_pictures_of_different_colours_are_not_copies():
+    assert not are_copies(*(picture(Image.new("RGB", (99, 99), c)) for c in ("white", "green")))
+
+
+def test_objects_on_one_conveyor_are_neither_copies_nor_one_group(tmp_path):
+    frames = [write(tmp_path / f"{seed}.jpg", encoded(on_conveyor(seed))) for seed in range(50)]
+    images = [Pixels().admit(path) for path in frames]
+    groups = find_groups(images, Embedder.identity(Embedder().embed(images)), np.arange(50) % 5)
+    assert groups["copy_group"].isna().all()
+    assert groups["shot_group"].value_counts().max() <= 12
+
+
+def test_neighbours_are_the_exact_nearest():
+    vectors = np.random.default_rng(0).normal(size=(3500, 8))
+    graph = find_neighbours(vectors, np.zeros(3500))
+    similarity = graph.vectors @ graph.vectors.T - 9 * np.eye(3500, dtype=np.float32)
+    nearest = {tuple(sorted(pair)) for pair in enumerate(similarity.argmax(axis=1).tolist())}
+    assert set(map(tuple, graph.pairs[graph.rank == 0].tolist())) == nearest
+
+
+def test_repeated_shots_and_long_bursts_are_grouped():
+    rng = np.random.default_rng(0)
+    objects = np.repeat(np.arange(201), [80, *rng.integers(1, 5, 200)])
+    shots = rng.normal(size=(201, 64))[objects] + 0.25 * rng.normal(size=(len(objects), 64))
+    groups = group_shots(find_neighbours(shots, np.zeros(len(shots))), NO_PAIRS)
+    assert len(set(groups)) == len(set(zip(groups, objects, strict=True))) == 201
+
+
+def test_a_dense_cloud_of_lookalikes_is_not_chained():
+    rng = np.random.default_rng(0)
+    lookalikes = rng.normal(size=64) + 0.45 * rng.normal(size=(200, 64))
+    graph = find_neighbours(np.vstack([lookalikes, rng.normal(size=(600, 64))]), np.zeros(800))
+    assert len(np.unique(graph.pairs[graph.distance < 0.2])) > 150
+    assert np.bincount(group_shots(graph, NO_PAIRS)).max() <= 30
