@@ -23,6 +23,7 @@ IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"}
     | {".avif", ".heic", ".heif", ".jp2", ".ppm", ".pgm"}
 )
+_TEXT_SUFFIXES = (".txt", ".xml", ".json", ".csv")
 
 pi_heif.register_heif_opener()
 # Pillow's own limit would refuse a phone's 200-megapixel photo.
@@ -41,6 +42,8 @@ class Photo:
     """Full width and height, upright."""
     browser_suffixes: tuple[str, ...]
     """File endings under which a browser shows the original bytes as `image`."""
+    orientation: int
+    """The EXIF turn that was applied, from 1 (none) to 8."""
     camera: str | None
     day: str | None
 
@@ -60,6 +63,8 @@ def looks_like_image(path: Path) -> bool:
     """Whether a file is meant as an image, going by its name or else its first bytes."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return True
+    if path.suffix.lower() in _TEXT_SUFFIXES:
+        return False
     try:
         with Image.open(path, formats=_FORMATS):
             return True
@@ -69,8 +74,8 @@ def looks_like_image(path: Path) -> bool:
         return False
 
 
-def decode(content: bytes, *, side: int) -> Photo:
-    """Decode and check a whole file. A JPEG is decoded at the least scale that covers `side`."""
+def decode(content: bytes, *, side: int | None) -> Photo:
+    """Decode and check a whole file. Given a `side`, a JPEG may come at a smaller scale."""
     too_large = f"it has more than the limit of {MAX_PIXELS // 10**6} megapixels"
     if not content:
         raise UnreadableImage("the file is empty")
@@ -93,18 +98,17 @@ def decode(content: bytes, *, side: int) -> Photo:
         raise UnreadableImage("it is cut off or damaged") from error
 
 
-def _photo(opened: Image.Image, side: int) -> Photo:
+def _photo(opened: Image.Image, side: int | None) -> Photo:
     width, height = opened.size
-    # Twice the side, because the scaled JPEG transform alone is a coarse filter.
-    opened.draft(None, (2 * side, 2 * side))
+    if side is not None:
+        # Twice the side, because the scaled JPEG transform alone is a coarse filter.
+        opened.draft(None, (2 * side, 2 * side))
     drafted_size = opened.size
     exif = opened.getexif()
     orientation = exif.get(ExifTags.Base.Orientation, 1)
     is_jpeg = opened.format in ("JPEG", "MPO")
-    shows_as_is = (
-        opened.mode in ("RGB", "L")
-        and not opened.has_transparency_data
-        and (is_jpeg or (orientation == 1 and not getattr(opened, "is_animated", False)))
+    shows_as_is = _is_opaque_8_bit(opened) and (
+        is_jpeg or (orientation == 1 and not getattr(opened, "is_animated", False))
     )
     camera, day = _camera_and_day(exif)
     ImageOps.exif_transpose(opened, in_place=True)
@@ -112,9 +116,28 @@ def _photo(opened: Image.Image, side: int) -> Photo:
         image=_to_rgb(opened),
         size=(width, height) if opened.size == drafted_size else (height, width),
         browser_suffixes=_BROWSER_SUFFIXES.get(opened.format or "", ()) if shows_as_is else (),
+        orientation=orientation if orientation in range(1, 9) else 1,
         camera=camera,
         day=day,
     )
+
+
+def plain_format(content: bytes) -> tuple[str | None, tuple[int, int]]:
+    """A readable file's format, or None if `decode` turns or converts it, and its stored size."""
+    with Image.open(io.BytesIO(content), formats=_FORMATS) as opened:
+        is_upright = opened.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        return opened.format if is_upright and _is_opaque_8_bit(opened) else None, opened.size
+
+
+def _is_opaque_8_bit(image: Image.Image) -> bool:
+    return image.mode in ("RGB", "L") and not image.has_transparency_data
+
+
+def encode(image: Image.Image, *, quality: int = 95) -> bytes:
+    """A decoded picture as a plain JPEG, with none of its source's metadata."""
+    content = io.BytesIO()
+    image.save(content, "JPEG", quality=quality, subsampling=0, comment=b"")
+    return content.getvalue()
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

@@ -24,20 +24,23 @@ LABEL_CONFLICT = "label_conflict"
 DOUBTFUL_LABEL = "label"
 LEAK = "leak"
 REVIEWER = "reviewer"
+DROPPED = "dropped"
 
 ISSUES = {
     UNREADABLE: "cannot be read",
-    MISSING: "file has gone",
+    MISSING: "gone from its source",
     COPY: "copy of another item",
     LABEL_CONFLICT: "copies with different labels",
     DOUBTFUL_LABEL: "label looks wrong",
     LEAK: "would leak into held-out items",
 }
-REASONS = ISSUES | {REVIEWER: "set aside by a reviewer"}
+REASONS = ISSUES | {REVIEWER: "set aside by a reviewer", DROPPED: "class was dropped"}
 
 
 def images_of(items: pd.DataFrame) -> list[ImageRef]:
-    return image_refs(items["path"], items["content_hash"])
+    """Each item's own picture: its source file, or the stored crop of a box."""
+    paths = items["path"].where(items["box"].isna(), items["display_path"])
+    return image_refs(paths, items["content_hash"])
 
 
 def plain(column: Iterable[Any]) -> list[Any]:

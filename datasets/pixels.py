@@ -32,6 +32,19 @@ def hash_content(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def read_unchanged(ref: ImageRef) -> bytes:
+    try:
+        content = read_bytes(Path(ref.path))
+        if hash_content(content) != ref.content_hash:
+            raise UnreadableImage("the file has changed")
+    except UnreadableImage as error:
+        raise WastebenchError(
+            f"{ref.path} is not as it was at ingest: {error}. "
+            "If the photos have moved, run `wastebench relink`; if not, ingest them again."
+        ) from error
+    return content
+
+
 class Pixels:
     """Whole images squeezed to `side` × `side` × 3 bytes: a crop could cut the object off."""
 
@@ -57,13 +70,4 @@ class Pixels:
         cached = self._cache.get(ref.content_hash)
         if cached is not None:
             return cached
-        try:
-            content = read_bytes(Path(ref.path))
-            if hash_content(content) != ref.content_hash:
-                raise UnreadableImage("the file has changed")
-            return self.remember(ref.content_hash, decode(content, side=self.side).image)
-        except UnreadableImage as error:
-            raise WastebenchError(
-                f"{ref.path} is not as it was at ingest: {error}. "
-                "Put it back, or run `wastebench ingest` on its folder again."
-            ) from error
+        return self.remember(ref.content_hash, decode(read_unchanged(ref), side=self.side).image)

@@ -21,7 +21,7 @@ R = TypeVar("R")
 console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
 
 
-def track(steps: Iterable[T], description: str, total: int) -> Iterator[T]:
+def track(steps: Iterable[T], description: str, total: int | None) -> Iterator[T]:
     """Yield `steps` under a bar that vanishes at the end, and is not drawn into logs or pipes."""
     with Progress(
         TextColumn("{task.description}", markup=False),

@@ -1,18 +1,26 @@
 """What a source holds now, against what the dataset remembers of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 import pandas as pd
 
-from wastebench.datasets.pixels import Pixels
 from wastebench.datasets.progress import tracked_map
+from wastebench.ingest.files import File
 from wastebench.ingest.listing import Entry
-from wastebench.ingest.scanning import Scan, file_stamp, scan_file
-from wastebench.ingest.sources import OpenSource
+from wastebench.ingest.scanning import Scan, Scanner, file_stamp
 
 _SCANNED = [field.name for field in fields(Scan)]
 _FOUND_IN_PIXELS = ["copy_group", "shot_group", "label_score", "suggested_label"]
+# From the surest match to the least: unchanged, moved, edited, and a box that was redrawn.
+_MATCHES = (
+    ["name", "photo_hash", "annotated_box", "source_label"],
+    ["name", "photo_hash", "annotated_box"],
+    ["photo_hash", "annotated_box"],
+    ["name", "annotated_box"],
+    ["photo_hash", "source_label"],
+)
 
 
 @dataclass(frozen=True)
@@ -24,67 +32,89 @@ class Changes:
     """Those of them whose picture is now another."""
 
 
-def scan_source(source: OpenSource, known: pd.DataFrame, display_folder: Path) -> pd.DataFrame:
-    """A row for each of the source's items. Files that have not changed are not read again."""
+def scan_entries(
+    entries: Sequence[Entry], known: pd.DataFrame, display_folder: Path
+) -> pd.DataFrame:
+    """A row for each entry. Files that have not changed are not read again."""
     remembered = {
-        row["path"]: Scan(**{name: row[name] for name in _SCANNED})
-        for row in known.to_dict("records")
+        (row.pop("path"), row.pop("annotated_box")): Scan(**row)
+        for row in known[["path", "annotated_box", *_SCANNED]].to_dict("records")
     }
-    pixels = Pixels()
+    by_photo: dict[File, list[int]] = {}
+    for position, entry in enumerate(entries):
+        by_photo.setdefault(entry.image, []).append(position)
+    scanner = Scanner(display_folder)
 
-    def row(entry: Entry) -> dict[str, object]:
-        path = source.files.root / entry.name
-        scan = remembered.get(str(path))
-        if (
-            scan is None
-            or scan.unreadable
-            or (scan.file_size, scan.modified_ns) != file_stamp(path)
-            or not Path(scan.display_path).exists()
-        ):
-            scan = scan_file(path, display_folder, pixels)
-        return {
-            **vars(scan),
-            "path": str(path),
-            "name": str(entry.name),
-            "folder": str(entry.name.parent),
-            "original_label": entry.label,
+    def scan(photo: File) -> list[Scan]:
+        boxes = [entries[position].box for position in by_photo[photo]]
+        earlier = [remembered.get((str(photo.path), box.key if box else "")) for box in boxes]
+        current = [scan for scan in earlier if scan and _still_holds(scan, photo.path)]
+        return current if len(current) == len(boxes) else scanner.scan(photo.path, boxes)
+
+    scans = {
+        position: scan
+        for positions, found in zip(
+            by_photo.values(), tracked_map(scan, list(by_photo), "Reading images"), strict=True
+        )
+        for position, scan in zip(positions, found, strict=True)
+    }
+    rows = [
+        {
+            **vars(scans[position]),
+            "path": str(entry.image.path),
+            "name": str(entry.image.name),
+            "folder": str(entry.image.name.parent),
+            "annotated_box": entry.box.key if entry.box else "",
+            "source_label": entry.label,
             "given_split": entry.given_split,
             "missing": False,
         }
+        for position, entry in enumerate(entries)
+    ]
+    return pd.DataFrame(rows, dtype=object)
 
-    return pd.DataFrame(tracked_map(row, source.listing.entries, "Reading images"), dtype=object)
+
+def _still_holds(scan: Scan, path: Path) -> bool:
+    return (
+        not scan.unreadable
+        and (scan.file_size, scan.modified_ns) == file_stamp(path)
+        and Path(scan.display_path).exists()
+    )
 
 
-def compare(known: pd.DataFrame, found: pd.DataFrame) -> Changes:
-    """Pair files with items: by name and content, by content alone (moved), by name (edited)."""
-    waiting, new = known, found
-    pairs: dict[str, int] = {}
-    for columns in (["name", "content_hash"], ["content_hash"], ["name"]):
-        matched = _numbered(waiting, columns).merge(_numbered(new, columns), on=[*columns, "nth"])
-        pairs |= dict(zip(matched["row_x"], matched["row_y"], strict=True))
-        waiting, new = waiting.drop(matched["row_x"]), new.drop(matched["row_y"])
-
+def compare(known: pd.DataFrame, found: pd.DataFrame, stated: Sequence[str]) -> Changes:
+    """`stated` names the columns that the source's own lists fill in."""
+    pairs = pair_rows(known, found, _MATCHES)
     now = found.loc[list(pairs.values())].set_axis(list(pairs))
     before = known.loc[now.index]
     replaced = now.index[_differs(now["content_hash"], before["content_hash"])]
-    relabelled = now.index[_differs(now["original_label"], before["original_label"])]
+    relabelled = now.index[_differs(now["source_label"], before["source_label"])]
     # People may fill these in, so they change only with what they came from.
-    same_picture = now.index.difference(replaced)
-    now.loc[same_picture, ["day", "camera"]] = before.loc[same_picture, ["day", "camera"]]
+    for column in {"day", "camera"} - set(stated):
+        now[column] = now[column].where(now.index.isin(replaced), before[column])
     now["folder"] = now["folder"].where(now["name"] != before["name"], before["folder"])
 
     updated = known.astype(object)
     updated.loc[now.index, now.columns] = now
-    updated.loc[relabelled, "label"] = now.loc[relabelled, "original_label"]
+    updated.loc[relabelled, ["label", "original_label"]] = None
     updated.loc[replaced, _FOUND_IN_PIXELS] = None
-    updated.loc[waiting.index, "missing"] = True
-    return Changes(new.assign(label=new["original_label"]), updated, replaced)
+    updated.loc[known.index.difference(now.index), "missing"] = True
+    return Changes(found.drop(list(pairs.values())), updated, replaced)
 
 
-def _numbered(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    """The key columns, with a count that pairs off rows whose keys are the same."""
-    keys = table[columns].dropna().astype(object)
-    return keys.assign(nth=keys.groupby(columns).cumcount(), row=keys.index)
+def pair_rows(old: pd.DataFrame, new: pd.DataFrame, keys: Sequence[list[str]]) -> dict[str, int]:
+    """Pair rows off one to one, by each of `keys` in turn."""
+
+    def numbered(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+        values = table[columns].dropna().astype(object)
+        return values.assign(nth=values.groupby(columns).cumcount(), row=values.index)
+
+    pairs: dict[str, int] = {}
+    for columns in keys:
+        matched = numbered(old, columns).merge(numbered(new, columns), on=[*columns, "nth"])
+        pairs |= dict(zip(matched["row_x"], matched["row_y"], strict=True))
+        old, new = old.drop(matched["row_x"]), new.drop(matched["row_y"])
+    return pairs
 
 
 def _differs(first: pd.Series, second: pd.Series) -> pd.Series:

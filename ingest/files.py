@@ -11,15 +11,31 @@ from wastebench.datasets.images import looks_like_image
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "__pycache__"}
 
 
+@dataclass(frozen=True, order=True)
+class File:
+    path: Path
+    name: PurePosixPath = field(compare=False)
+    """Its place within the source."""
+
+
 @dataclass
 class Files:
-    """Each file under `root`, by its relative name, in exactly one list."""
+    """Each file under `root`, in exactly one list."""
 
     root: Path
-    images: list[PurePosixPath] = field(default_factory=list)
-    others: list[PurePosixPath] = field(default_factory=list)
-    litter: list[PurePosixPath] = field(default_factory=list)
+    images: list[File] = field(default_factory=list)
+    others: list[File] = field(default_factory=list)
+    litter: list[File] = field(default_factory=list)
     """Hidden files, and those that operating systems and editors leave behind."""
+    archive: str | None = None
+    """What the user gave, if `root` was unpacked from it."""
+
+    @property
+    def title(self) -> str:
+        return self.archive or str(self.root)
+
+    def ending_in(self, *suffixes: str) -> list[File]:
+        return [file for file in self.others if file.name.suffix.lower() in suffixes]
 
 
 def find_files(root: Path) -> Files:
@@ -43,15 +59,16 @@ def _visit(files: Files, folder: PurePosixPath, *, above: set[Path], is_litter: 
             "Give yourself access to it, or move it out of the source."
         ) from error
     for child in children:
-        name, path = folder / child.name, Path(child.path)
+        name = folder / child.name
+        path = files.root / name
         _check_name(child.path)
         litter = is_litter or child.name.startswith(".") or child.name.lower() in _SYSTEM_NAMES
         if path.is_dir():
             _visit(files, name, above=above | {real}, is_litter=litter)
         elif litter or (path.exists() and not path.is_file()):
-            files.litter.append(name)
+            files.litter.append(File(path, name))
         else:
-            (files.images if looks_like_image(path) else files.others).append(name)
+            (files.images if looks_like_image(path) else files.others).append(File(path, name))
 
 
 def _check_name(path: str) -> None:

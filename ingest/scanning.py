@@ -1,29 +1,41 @@
 """Decoding and checking each image once, and keeping what later stages need of it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PIL import Image, ImageDraw
 
 from wastebench.datasets.home import replacing
-from wastebench.datasets.images import UnreadableImage, decode, read_bytes
+from wastebench.datasets.images import Photo, UnreadableImage, decode, encode, read_bytes
 from wastebench.datasets.pixels import Pixels, hash_content
+from wastebench.ingest.boxes import place_box
+from wastebench.ingest.listing import Box
 
 _DISPLAY_SIDE = 1600
+_CONTEXT_SIDE = 900
+_PLACEHOLDER_SIZE = (400, 300)
+_BOX_COLOUR = "#ff6d04"
 
 
 @dataclass(frozen=True)
 class Scan:
     """The columns of the item table that come from the file."""
 
-    display_path: str
     file_size: int | None
     modified_ns: int | None
+    photo_hash: str | None = None
     content_hash: str | None = None
+    """Of the item's own picture: the photo, or a box's crop."""
+    display_path: str = ""
+    context_path: str | None = None
     width: int | None = None
     height: int | None = None
+    orientation: int | None = None
     camera: str | None = None
     day: str | None = None
+    box: list[int] | None = None
+    box_clipped: bool | None = None
     unreadable: str | None = None
 
 
@@ -36,34 +48,93 @@ def file_stamp(path: Path) -> tuple[int | None, int | None]:
     return status.st_size, status.st_mtime_ns
 
 
-def scan_file(path: Path, display_folder: Path, pixels: Pixels) -> Scan:
-    stamp, content_hash = file_stamp(path), None
-    try:
-        content = read_bytes(path)
-        content_hash = hash_content(content)
-        photo = decode(content, side=pixels.side)
-    except UnreadableImage as error:
-        placeholder = _placeholder(display_folder)
-        with Image.open(placeholder) as shown:
-            return Scan(str(placeholder), *stamp, content_hash, *shown.size, unreadable=str(error))
-    pixels.remember(content_hash, photo.image)
+class Scanner:
+    def __init__(self, display_folder: Path) -> None:
+        self._folder = display_folder
+        self._pixels = Pixels()
 
-    display = path
-    if path.suffix.lower() not in photo.browser_suffixes:
-        display = display_folder / f"{content_hash}.jpg"
-        is_whole = photo.image.size == photo.size
-        image = photo.image if is_whole else decode(content, side=_DISPLAY_SIDE // 2).image
-        image.thumbnail((_DISPLAY_SIDE, _DISPLAY_SIDE))
-        with replacing(display) as draft:
-            image.save(draft, quality=92, exif=b"", icc_profile=None, comment=b"")
-    return Scan(str(display), *stamp, content_hash, *photo.size, photo.camera, photo.day)
+    def scan(self, path: Path, boxes: Sequence[Box | None]) -> list[Scan]:
+        """A scan for each of a photo's items. None stands for the whole photo."""
+        scan = Scan(*file_stamp(path))
+        try:
+            content = read_bytes(path)
+            scan = replace(scan, photo_hash=hash_content(content))
+            # Boxes are cut from the full size, and whole photos decoded as the cache would.
+            sides = {None if box else self._pixels.side for box in boxes}
+            decoded = {side: decode(content, side=side) for side in sides}
+        except UnreadableImage as error:
+            return [self._unreadable(scan, error)] * len(boxes)
+        photo = decoded.get(None) or decoded[self._pixels.side]
+        scan = replace(scan, orientation=photo.orientation, camera=photo.camera, day=photo.day)
+        overview = _shrunk(photo.image, _CONTEXT_SIDE) if any(boxes) else photo.image
+        return [
+            self._crop(scan, photo, overview, box)
+            if box
+            else self._whole(scan, path, content, decoded[self._pixels.side])
+            for box in boxes
+        ]
 
+    def _whole(self, scan: Scan, path: Path, content: bytes, photo: Photo) -> Scan:
+        content_hash = str(scan.photo_hash)
+        self._pixels.remember(content_hash, photo.image)
+        display = str(path)
+        if path.suffix.lower() not in photo.browser_suffixes:
+            is_whole = photo.image.size == photo.size
+            image = photo.image if is_whole else decode(content, side=_DISPLAY_SIDE // 2).image
+            display = self._keep(content_hash, encode(_shrunk(image, _DISPLAY_SIDE), quality=90))
+        width, height = photo.size
+        return replace(
+            scan, content_hash=content_hash, display_path=display, width=width, height=height
+        )
 
-def _placeholder(display_folder: Path) -> Path:
-    path = display_folder / "unreadable.png"
-    if not path.exists():
-        image = Image.new("RGB", (400, 300), "#3a3f45")
-        ImageDraw.Draw(image).text((200, 150), "unreadable file", anchor="mm", font_size=36)
+    def _crop(self, scan: Scan, photo: Photo, overview: Image.Image, box: Box) -> Scan:
+        try:
+            (left, top, right, bottom), clipped = place_box(box, photo.size, photo.orientation)
+        except UnreadableImage as error:
+            return self._unreadable(scan, error)
+        crop = encode(_shrunk(photo.image.crop((left, top, right, bottom)), _DISPLAY_SIDE))
+        content_hash = hash_content(crop)
+        # From the stored crop, so that the pixels are the same when the cache is made again.
+        self._pixels.remember(content_hash, decode(crop, side=self._pixels.side).image)
+
+        context, scale = overview.copy(), overview.width / photo.size[0]
+        corners = [edge * scale for edge in (left, top, right, bottom)]
+        ImageDraw.Draw(context).rectangle(
+            corners, outline=_BOX_COLOUR, width=max(2, overview.width // 200)
+        )
+        return replace(
+            scan,
+            content_hash=content_hash,
+            display_path=self._keep(content_hash, crop),
+            context_path=self._keep(
+                f"{str(scan.photo_hash)[:32]}-{left}-{top}-{right}-{bottom}",
+                encode(context, quality=75),
+            ),
+            width=right - left,
+            height=bottom - top,
+            box=[left, top, right, bottom],
+            box_clipped=clipped,
+        )
+
+    def _unreadable(self, scan: Scan, error: UnreadableImage) -> Scan:
+        image = Image.new("RGB", _PLACEHOLDER_SIZE, "#3a3f45")
+        ImageDraw.Draw(image).text((200, 150), "unreadable", anchor="mm", font_size=40)
+        placeholder = self._keep("unreadable", encode(image))
+        width, height = _PLACEHOLDER_SIZE
+        return replace(
+            scan, display_path=placeholder, width=width, height=height, unreadable=str(error)
+        )
+
+    def _keep(self, stem: str, jpeg: bytes) -> str:
+        path = self._folder / stem[:2] / f"{stem}.jpg"
         with replacing(path) as draft:
-            image.save(draft)
-    return path
+            draft.write_bytes(jpeg)
+        return str(path)
+
+
+def _shrunk(image: Image.Image, longest: int) -> Image.Image:
+    scale = longest / max(image.size)
+    if scale >= 1:
+        return image
+    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    return image.resize(size, reducing_gap=2)

@@ -1,15 +1,29 @@
 """From what a user typed to the list of items in it."""
 
-import zipfile
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 
 from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.errors import listing as listed
+from wastebench.datasets.images import looks_like_image
+from wastebench.datasets.taxonomy.names import fold
 from wastebench.ingest import trashnet
-from wastebench.ingest.archives import unpack
-from wastebench.ingest.files import Files, find_files
-from wastebench.ingest.folders import read_class_folders
+from wastebench.ingest.archives import archive_stem, is_archive, unpack
+from wastebench.ingest.files import File, Files, find_files
 from wastebench.ingest.listing import Listing
+from wastebench.ingest.readers.fiftyone_dataset import read_stored
+from wastebench.ingest.recognising import FORMATS, recognise
+
+_FIFTYONE = "fiftyone:"
+_ANNOTATION_FORMATS = {
+    ".csv": "list",
+    ".tsv": "list",
+    ".txt": "list",
+    ".parquet": "list",
+    ".json": "coco",
+    ".yaml": "yolo",
+    ".yml": "yolo",
+}
 
 
 @dataclass(frozen=True)
@@ -17,33 +31,90 @@ class OpenSource:
     name: str
     origin: str
     """What makes this the same source another time: its real path, or where it is published."""
+    photos: Path
+    """The folder that holds the images."""
     files: Files
     listing: Listing
 
 
-def open_source(source: str | Path) -> OpenSource:
+def locate(source: str | Path) -> Path:
+    """A folder or file that exists, with an archive unpacked."""
     path = Path(source).expanduser()
-    if str(source) == trashnet.NAME and not path.exists():
-        opened = _read(unpack(trashnet.download()), trashnet.NAME, f"hf:{trashnet.REPOSITORY}")
-        trashnet.check_counts(opened.listing)
-        return opened
     if not str(source) or not path.exists():
         raise WastebenchError(
             f"There is no folder or file '{source}'. Check the path, or try `wastebench demo`."
         )
-    real = path.resolve()
-    if real.is_dir():
-        return _read(real, path.name.strip(".") or real.name, str(real))
-    if zipfile.is_zipfile(real) or path.suffix.lower() == ".zip":
-        return _read(unpack(real), path.stem, str(real))
-    raise WastebenchError(f"{source} is a single file. Give a folder of photos, or a zip of one.")
+    return unpack(path) if is_archive(path) else path.resolve()
 
 
-def _read(root: Path, name: str, origin: str) -> OpenSource:
-    files = find_files(root)
-    if not files.images:
-        raise WastebenchError(
-            f"There are no images in {origin}. Give a folder that has one folder of photos for "
-            "each class."
+def identify(source: str | Path, format: str | None = None) -> tuple[str, str]:
+    """A source's name and origin."""
+    text, path = str(source), Path(source).expanduser()
+    if not path.exists() and (text.startswith(_FIFTYONE) or format == "fiftyone"):
+        return text.removeprefix(_FIFTYONE), _FIFTYONE + text.removeprefix(_FIFTYONE)
+    if not path.exists() and text == trashnet.NAME:
+        return trashnet.NAME, trashnet.ORIGIN
+    name = archive_stem(path) if path.is_file() else path.name.strip(".") or path.resolve().name
+    return name, str(path.resolve())
+
+
+def open_source(
+    source: str | Path,
+    *,
+    format: str | None = None,
+    images: str | Path | None = None,
+    label_field: str | None = None,
+) -> OpenSource:
+    if format is not None and format not in FORMATS:
+        raise WastebenchError(f"There is no format '{format}'; choose from {listed(FORMATS)}.")
+    name, origin = identify(source, format)
+    if origin.startswith(_FIFTYONE):
+        files, listing = read_stored(name, label_field)
+        if not listing.entries:
+            raise WastebenchError(f"The FiftyOne dataset '{name}' has nothing to ingest.")
+        return OpenSource(name, origin, files.root, files, listing)
+
+    place = unpack(trashnet.download()) if origin == trashnet.ORIGIN else locate(source)
+    files, only = (find_files(place), None) if place.is_dir() else _around(place)
+    photos = files.root
+    if is_archive(Path(origin)):
+        files = replace(files, archive=str(source))
+    if images is not None:
+        photos = _photo_folder(images)
+        files = replace(files, images=find_files(photos).images)
+    if only is not None:
+        format = format or _ANNOTATION_FORMATS[place.suffix.lower()]
+    listing = recognise(files, format=format, label_field=label_field, only=only)
+    if origin == trashnet.ORIGIN:
+        trashnet.check_counts(listing)
+    return OpenSource(name, origin, photos, files, listing)
+
+
+def _around(path: Path) -> tuple[Files, File]:
+    """The files that go with one annotation file, and that file."""
+    format = _ANNOTATION_FORMATS.get(path.suffix.lower())
+    if format is None:
+        cure = (
+            "Give the folder that holds it"
+            if looks_like_image(path)
+            else "Give a folder, a zip or tar archive, or a label list saved as CSV"
         )
-    return OpenSource(name, origin, files, read_class_folders(files))
+        raise WastebenchError(f"{path} is not a source that wastebench reads. {cure}.")
+    # COCO keeps its JSON in a folder beside the images.
+    root = path.parent.parent if fold(path.parent.name) == "annotations" else path.parent
+    files = find_files(root)
+    only = File(path, PurePosixPath(*path.relative_to(root).parts))
+    if format == "coco":
+        rivals = set(files.ending_in(".json")) - {only}
+        others = [file for file in files.others if file not in rivals]
+        files = replace(files, others=others, litter=[*files.litter, *rivals])
+    return files, only
+
+
+def _photo_folder(images: str | Path) -> Path:
+    if str(images) == trashnet.NAME and not Path(images).exists():
+        return unpack(trashnet.download())
+    folder = locate(images)
+    if not folder.is_dir():
+        raise WastebenchError(f"--images takes a folder or an archive, and {images} is neither.")
+    return folder

@@ -9,6 +9,7 @@ from wastebench.ingest.listing import Listing
 
 NAME = "trashnet"
 REPOSITORY = "garythung/trashnet"
+ORIGIN = f"hf:{REPOSITORY}"
 ARCHIVE = "dataset-resized.zip"
 CLASS_COUNTS = {
     "cardboard": 403,

@@ -10,7 +10,7 @@ from wastebench.datasets.progress import track
 from wastebench.datasets.runs import OUT_OF_FOLD, TESTED, VALIDATED
 from wastebench.datasets.splits.allocation import allocate
 from wastebench.datasets.splits.plan import TEST, TRAIN, VAL
-from wastebench.datasets.taxonomy import in_natural_order
+from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.models.contract import Adapter, Examples
 
 _VALIDATION_SHARE = 0.15

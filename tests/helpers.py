@@ -65,3 +65,22 @@ def cli(*words, stdin="", cwd=None, **environment):
     return subprocess.run(
         command, input=stdin, capture_output=True, text=True, env=merged, cwd=cwd, timeout=120
     )
+
+
+def voc(*objects, filename="", size=(64, 48), head=""):
+    """An annotation of (label, xmin, ymin, xmax, ymax) objects, with nothing optional in it."""
+    sides = f"<size><width>{size[0]}</width><height>{size[1]}</height></size>" if size else ""
+    boxes = "".join(
+        f"<object><name>{label}</name><bndbox><xmin>{x1}</xmin><ymin>{y1}</ymin>"
+        f"<xmax>{x2}</xmax><ymax>{y2}</ymax></bndbox></object>"
+        for label, x1, y1, x2, y2 in objects
+    )
+    return f"{head}<annotation><filename>{filename}</filename>{sides}{boxes}</annotation>"
+
+
+def read(source, **options):
+    """What a source lists, as sorted (image, label, split) rows."""
+    from wastebench.ingest.sources import open_source
+
+    entries = open_source(source, **options).listing.entries
+    return sorted(((str(e.image.name), e.label, e.given_split) for e in entries), key=str)

@@ -79,7 +79,7 @@ def test_repeated_shots_and_long_bursts_are_grouped():
     rng = np.random.default_rng(0)
     objects = np.repeat(np.arange(201), [80, *rng.integers(1, 5, 200)])
     shots = rng.normal(size=(201, 64))[objects] + 0.25 * rng.normal(size=(len(objects), 64))
-    groups = group_shots(find_neighbours(shots, np.zeros(len(shots))), NO_PAIRS)
+    groups = group_shots(find_neighbours(shots, np.zeros(len(shots))), NO_PAIRS, NO_PAIRS)
     assert len(set(groups)) == len(set(zip(groups, objects, strict=True))) == 201
 
 
@@ -88,4 +88,4 @@ def test_a_dense_cloud_of_lookalikes_is_not_chained():
     lookalikes = rng.normal(size=64) + 0.45 * rng.normal(size=(200, 64))
     graph = find_neighbours(np.vstack([lookalikes, rng.normal(size=(600, 64))]), np.zeros(800))
     assert len(np.unique(graph.pairs[graph.distance < 0.2])) > 150
-    assert np.bincount(group_shots(graph, NO_PAIRS)).max() <= 30
+    assert np.bincount(group_shots(graph, NO_PAIRS, NO_PAIRS)).max() <= 30

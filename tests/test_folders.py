@@ -13,7 +13,7 @@ from wastebench.ingest.sources import open_source
 
 def listed(root, *names):
     listing = open_source(write_images(root, *names)).listing
-    found = {str(entry.name): entry for entry in listing.entries}
+    found = {str(entry.image.name): entry for entry in listing.entries}
     return [
         (found[name].label, listing.bins.get(found[name].label), found[name].given_split)
         for name in names
@@ -79,20 +79,49 @@ def test_every_file_has_one_outcome(api, tmp_path, name):
     (tmp_path / "2/gone.jpg").symlink_to(tmp_path / "nowhere")
     (tmp_path / "2/loop").symlink_to(tmp_path)
     found = api.ingest(tmp_path, name=name)
-    assert (found.files, found.ingested, found.ignored) == (9, 2, 5)
-    assert sorted(found.unreadable) == ["2/gone.jpg", "2/page.jpg"]
+    assert (found.files.total, found.files.ingested, found.files.ignored) == (9, 2, 5)
+    assert sorted(found.files.set_aside) == ["2/gone.jpg", "2/page.jpg"]
     assert list(found.classes) == ["2", "10"]
     assert api.ingest(tmp_path, name=name).missing == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "folders"),
+    [
+        (
+            "label.txt",
+            "可回收物: 00\r\n塑料瓶: 00_03\r\n\r\n湿垃圾: 01\r\n蛋壳: 01_00".encode("gbk"),
+            ("00_03", "01_00"),
+        ),
+        ("label.txt", "00 可回收物\n00_03 塑料瓶\n01 湿垃圾\n01_00 蛋壳", ("00/03", "01/00")),
+        ("garbage_dict.json", '{"0": "可回收物_塑料瓶", "1": "厨余垃圾/蛋壳"}', ("0", "1")),
+        ("classes.txt", "可回收物/塑料瓶\n厨余垃圾/蛋壳\n", ("00", "01")),
+        ("classes.csv", "code;name;bin\n7;塑料瓶;recyclable\n9;蛋壳;wet", ("7", "9")),
+    ],
+)
+def test_codes_with_a_label_file(tmp_path, file, content, folders):
+    write(tmp_path / file, content)
+    found = listed(tmp_path, *(f"{folder}/1.jpg" for folder in folders))
+    assert found == [("塑料瓶", "recyclable", None), ("蛋壳", "kitchen", None)]
+
+
+def test_a_label_file_that_counts_from_another_number_is_refused(tmp_path):
+    write(tmp_path / "classes.txt", "glass\npaper\nmetal")
+    with pytest.raises(WastebenchError, match="names no class 3"):
+        listed(tmp_path, "1/a.jpg", "2/a.jpg", "3/a.jpg")
 
 
 def test_what_a_browser_cannot_show_gets_a_display_copy(api, tmp_path, name):
     write(tmp_path / "a/scan.tif", encoded(Image.new("RGB", (60, 40), "red"), "TIFF"))
     write(tmp_path / "a/clear.png", encoded(Image.new("RGBA", (60, 40)), "PNG"))
+    write(tmp_path / "a/phone.HEIC", Path(__file__).with_name("red.heic").read_bytes())
+    write(tmp_path / "a/web.avif", encoded(Image.new("RGB", (60, 40), "red"), "AVIF"))
     api.ingest(write_images(tmp_path, "a/plain.jpg"), name=name)
     assert sample(name, "a/plain.jpg").filepath == str(tmp_path / "a/plain.jpg")
-    for file, colour in (("a/scan.tif", (254, 0, 0)), ("a/clear.png", (255, 255, 255))):
-        with Image.open(sample(name, file).filepath) as shown:
-            assert (shown.format, shown.getpixel((5, 5))) == ("JPEG", colour)
+    for file in ("scan.tif", "phone.HEIC", "web.avif", "clear.png"):
+        colour = (255, 255, 255) if file == "clear.png" else (255, 0, 0)
+        with Image.open(sample(name, f"a/{file}").filepath, formats=["JPEG"]) as shown:
+            assert shown.getpixel((5, 5)) == pytest.approx(colour, abs=5)
 
 
 def test_bad_sources_make_no_dataset(api, tmp_path, name):

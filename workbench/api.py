@@ -10,7 +10,9 @@ from wastebench.stages.evaluating import evaluate, report
 from wastebench.stages.exporting import export
 from wastebench.stages.ingesting import ingest
 from wastebench.stages.managing import delete, describe_dataset, list_datasets, list_models
+from wastebench.stages.naming import taxonomy
 from wastebench.stages.predicting import predict
+from wastebench.stages.relinking import relink
 from wastebench.stages.splitting import split
 from wastebench.stages.training import train
 from wastebench.stages.whole_job import demo, run
@@ -28,8 +30,10 @@ __all__ = [
     "list_datasets",
     "list_models",
     "predict",
+    "relink",
     "report",
     "run",
     "split",
+    "taxonomy",
     "train",
 ]

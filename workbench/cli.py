@@ -27,7 +27,23 @@ app = typer.Typer(
 )
 
 Dataset = Annotated[str, Argument(metavar="NAME", help="The dataset.")]
-Source = Annotated[str, Argument(help="A folder or zip of class folders, or 'trashnet'.")]
+Source = Annotated[
+    str, Argument(help="A folder, archive or label list, fiftyone:NAME, or 'trashnet'.")
+]
+Format = Annotated[
+    str | None, Option(help="folders, flat, voc, coco, yolo, huawei-2019, list or fiftyone.")
+]
+Taxonomy = Annotated[
+    str | None,
+    Option(metavar="TABLE", help="Rename, merge or drop classes: a file, english or chinese."),
+]
+Images = Annotated[
+    str | None, Option(metavar="DIR", help="Where the photos are, if not with the annotations.")
+]
+LabelField = Annotated[
+    str | None, Option(help="The column or FiftyOne field that holds the labels.")
+]
+Add = Annotated[bool, Option("--add", help="Add this source to a dataset that has another.")]
 NewName = Annotated[str | None, Option(help="The dataset's name. Default: the source's.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document instead of text.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The folder for the report.")]
@@ -59,6 +75,11 @@ def run(
     source: Source,
     name: NewName = None,
     out: Out = None,
+    format: Format = None,
+    taxonomy: Taxonomy = None,
+    images: Images = None,
+    label_field: LabelField = None,
+    add: Add = False,
     ratio: Ratio = None,
     folds: Folds = None,
     seed: Annotated[int | None, Option(help="Seeds the split and the model. Default: 0.")] = None,
@@ -78,6 +99,11 @@ def run(
             source,
             name=name,
             out=out,
+            format=format,
+            taxonomy=taxonomy,
+            images=images,
+            label_field=label_field,
+            add=add,
             ratio=ratio,
             folds=folds,
             seed=seed,
@@ -90,9 +116,52 @@ def run(
 
 
 @app.command()
-def ingest(source: Source, name: NewName = None, as_json: Json = False) -> None:
+def ingest(
+    source: Source,
+    name: NewName = None,
+    format: Format = None,
+    taxonomy: Taxonomy = None,
+    images: Images = None,
+    label_field: LabelField = None,
+    add: Add = False,
+    as_json: Json = False,
+) -> None:
     """Read photos into a dataset, or bring it up to date."""
-    _command(as_json, lambda api, _: api.ingest(source, name=name))
+    _command(
+        as_json,
+        lambda api, _: api.ingest(
+            source,
+            name=name,
+            format=format,
+            taxonomy=taxonomy,
+            images=images,
+            label_field=label_field,
+            add=add,
+        ),
+    )
+
+
+@app.command()
+def taxonomy(
+    dataset: Dataset,
+    table: Annotated[
+        str | None, Argument(help="A from,to,bin,drop file, english or chinese.")
+    ] = None,
+    reset: Annotated[bool, Option("--reset", help="Forget every earlier table.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List the classes, or rename, merge and drop them."""
+    _command(as_json, lambda api, _: api.taxonomy(dataset, table, reset=reset))
+
+
+@app.command()
+def relink(
+    dataset: Dataset,
+    folder: Annotated[Path, Argument(help="Where the photos are now.")],
+    as_json: Json = False,
+) -> None:
+    """Find a dataset's photos again after they have moved."""
+    _command(as_json, lambda api, _: api.relink(dataset, folder))
 
 
 @app.command()
@@ -192,11 +261,14 @@ def report(dataset: Dataset, run: OldRun = None, out: Out = None, as_json: Json 
 @app.command()
 def export(
     dataset: Dataset,
-    file: Annotated[Path, Argument(help="A .parquet or .csv file.")],
+    path: Annotated[Path, Argument(help="A .parquet or .csv file, or a new folder.")],
+    format: Annotated[
+        str | None, Option(help="For a folder: folders (default), voc, coco or portable.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Write a row for each item, with its predictions."""
-    _command(as_json, lambda api, _: api.export(dataset, file))
+    """Write a table, training data, or a portable copy."""
+    _command(as_json, lambda api, _: api.export(dataset, path, format=format))
 
 
 @app.command()

@@ -25,7 +25,9 @@ from wastebench.stages.evaluating import Report
 from wastebench.stages.exporting import Exported
 from wastebench.stages.ingesting import Ingested
 from wastebench.stages.managing import DatasetSummary, Deleted, ModelSummary
+from wastebench.stages.naming import Taxonomy
 from wastebench.stages.predicting import Prediction
+from wastebench.stages.relinking import Relinked
 from wastebench.stages.splitting import Split
 from wastebench.stages.training import Trained
 from wastebench.stages.whole_job import Job
@@ -115,19 +117,57 @@ class Terminal:
 
     @_describe.register
     def _ingested(self, result: Ingested) -> None:
+        files = result.files
         classes = counted(len(result.classes), "class", "classes")
+        bins = f" and {counted(len(result.bins), 'bin')}" if result.bins else ""
         changes = {"new": result.added, "changed": result.changed, "missing": result.missing}
+        outcomes = {
+            "ingested": files.ingested,
+            "read as labels": files.annotations,
+            "ignored": files.ignored,
+            "set aside": len(files.set_aside),
+        }
         is_first = result.added == result.ingested and not result.missing
         self._say(
             "Ingest",
-            f"{counted(result.ingested, 'item')} in {classes} as '{result.dataset}', "
-            f"from {result.layout}.",
+            f"Recognised {result.layout}.",
+            f"{counted(result.ingested, 'item')} in {classes}{bins}, as '{result.dataset}'.",
+            files.total != files.ingested
+            and f"{counted(files.total, 'file')}: {_tally(outcomes)}.",
             not is_first and f"Since the last time: {_tally(changes) or 'no change'}.",
+            result.given_split and f"Given split: {_tally(result.given_split)}.",
+            result.fields and f"Extra fields: {listing(result.fields)}.",
             result.unlabelled and f"{counted(result.unlabelled, 'item')} without a label.",
-            result.ignored and f"Ignored {counted(result.ignored, 'file')}: hidden, or not images.",
+            result.boxes_clipped
+            and f"Clipped {counted(result.boxes_clipped, 'box', 'boxes')} to the photo's edge.",
         )
-        broken = [f"Set aside {name}: {reason}." for name, reason in result.unreadable.items()]
-        self._say("", *_first(broken), style="yellow")
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in files.set_aside.items():
+            by_reason.setdefault(reason, []).append(name)
+        self._say(
+            "",
+            *_first([f"Set aside {listing(names, 3)}: {why}." for why, names in by_reason.items()]),
+            *_first([f"Set aside a box of {fault}." for fault in result.boxes_set_aside]),
+            files.not_found
+            and f"Listed, but no single image matches: {listing(files.not_found, 3)}.",
+            *result.notes,
+            style="yellow",
+        )
+
+    @_describe.register
+    def _taxonomy(self, result: Taxonomy) -> None:
+        rows = [
+            [it.name, it.bin or "", listing(it.source_labels, 4), f"{it.items:,}", it.dropped or ""]
+            for it in result.classes
+        ]
+        self._table(["Class", "Bin", "In the source", "Items", "Dropped"], rows, left=3)
+        self._say("", *result.notes, style="yellow")
+
+    @_describe.register
+    def _relinked(self, result: Relinked) -> None:
+        self._say("Relink", f"Found {counted(result.relinked, 'photo')} of '{result.source}'.")
+        if result.not_found:
+            self._say("", f"Not found: {listing(result.not_found, _MOST_NAMED)}.", style="yellow")
 
     @_describe.register
     def _audited(self, result: Audited) -> None:
@@ -220,7 +260,8 @@ class Terminal:
 
     @_describe.register
     def _exported(self, result: Exported) -> None:
-        self._say("Export", f"{counted(result.rows, 'row')} in {result.path}", wrap=False)
+        self._say("Export", f"{counted(result.items, 'item')} in {result.path}", wrap=False)
+        self._say("", *result.notes, style="yellow")
 
     @_describe.register
     def _deleted(self, result: Deleted) -> None:

@@ -14,18 +14,29 @@ from wastebench.datasets.pixels import ImageRef, Pixels
 
 
 def find_groups(
-    images: Sequence[ImageRef], embeddings: np.ndarray, classes: np.ndarray
+    images: Sequence[ImageRef],
+    embeddings: np.ndarray,
+    classes: np.ndarray,
+    photos: Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """`copy_group` and `shot_group` for each image.
+    """`copy_group` and `shot_group` for each image. `photos` hashes what each was cut from.
 
     A group is named after the least content hash in it, so names do not depend on the order.
     """
-    hashes, first, distinct = np.unique(
-        [image.content_hash for image in images], return_index=True, return_inverse=True
-    )
+    contents = [image.content_hash for image in images]
+    hashes, first, distinct = np.unique(contents, return_index=True, return_inverse=True)
+    photo = np.array(contents if photos is None else photos)
+    _, first_of_photo, photo_number = np.unique(photo, return_index=True, return_inverse=True)
+    same_photo = np.column_stack([distinct, distinct[first_of_photo][photo_number]])
+
     graph = find_neighbours(embeddings[first], classes[first])
     pixels = Pixels()
-    pairs = find_copies(graph, lambda index: pixels.load(images[first[index]]))
+    pairs = find_copies(
+        graph,
+        lambda index: pixels.load(images[first[index]]),
+        photos=photo_number[first],
+        is_box=photo[first] != hashes,
+    )
     links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(hashes),) * 2)
 
     def named(groups: np.ndarray) -> pd.Series:
@@ -36,6 +47,6 @@ def find_groups(
     return pd.DataFrame(
         {
             "copy_group": copy_group.where(copy_group.duplicated(keep=False), None),
-            "shot_group": named(group_shots(graph, pairs)),
+            "shot_group": named(group_shots(graph, pairs, same_photo)),
         }
     )

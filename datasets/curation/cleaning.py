@@ -7,6 +7,7 @@ import pandas as pd
 from wastebench.datasets.items import (
     COPY,
     DOUBTFUL_LABEL,
+    DROPPED,
     KEEP_TAG,
     LABEL_CONFLICT,
     MISSING,
@@ -19,7 +20,7 @@ from wastebench.datasets.splits.plan import HELD_OUT_RANK
 Cleaning = Literal["apply", "undo", "as-before"]
 
 
-def apply_rules(items: pd.DataFrame, cleaning: Cleaning) -> pd.DataFrame:
+def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> pd.DataFrame:
     """`items` with `tags`, `issues` and `excluded_reason` brought up to date.
 
     "as-before" sets no new copy aside, but releases those whose reason no longer holds.
@@ -29,7 +30,7 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning) -> pd.DataFrame:
     rejected = items["tags"].map(lambda tags: SET_ASIDE_TAG in tags).astype(bool)
     unusable = {MISSING: items["missing"], UNREADABLE: items["unreadable"].notna()}
     redundant, conflicting = _judge_copies(
-        items, kept, available=~(unusable[MISSING] | unusable[UNREADABLE] | rejected)
+        items, kept, available=~(unusable[MISSING] | unusable[UNREADABLE] | rejected | dropped)
     )
     reviewed = kept | rejected | (items["label"] != items["original_label"])
     findings = pd.DataFrame(
@@ -51,6 +52,7 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning) -> pd.DataFrame:
     )
     causes = {
         **unusable,
+        DROPPED: dropped,
         REVIEWER: rejected,
         LABEL_CONFLICT: conflicting & cleaned,
         COPY: redundant & cleaned,

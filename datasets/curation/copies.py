@@ -16,6 +16,8 @@ _CANDIDATE_CONTRAST = 0.6
 
 _MIN_MATCHES = 8
 _MIN_OVERLAP = 0.4
+# Boxes of two objects that lie across each other share pixels too.
+_MIN_BOX_OVERLAP = 0.75
 _MAX_UPRIGHT_SKEW = 0.003
 _NOISE_ENERGY = 4.0
 
@@ -30,22 +32,29 @@ _UPRIGHT = _Limits(min_correlation=0.93, max_mismatch=0.45, max_colour_error=30)
 _TILTED = _Limits(min_correlation=0.97, max_mismatch=0.15, max_colour_error=12)
 
 
-def find_copies(graph: Neighbours, pixels_of: Callable[[int], np.ndarray]) -> np.ndarray:
-    """The pairs of images that are edits of one photo."""
+def find_copies(
+    graph: Neighbours,
+    pixels_of: Callable[[int], np.ndarray],
+    *,
+    photos: np.ndarray,
+    is_box: np.ndarray,
+) -> np.ndarray:
+    """The pairs of images that are edits of one picture. `photos` numbers what each is cut from."""
     is_close = graph.distance * graph.spread <= 1 - _CANDIDATE_COSINE
     stands_out = graph.contrast <= _CANDIDATE_CONTRAST
     proposed = graph.pairs[(graph.rank < _CANDIDATE_RANKS) & (is_close | stands_out)]
+    proposed = proposed[photos[proposed[:, 0]] != photos[proposed[:, 1]]]
     proposed = proposed[np.lexsort(proposed.T[::-1])]
 
     @lru_cache(maxsize=1024)
     def picture(index: int) -> Picture:
         return Picture(pixels_of(index))
 
-    confirmed = tracked_map(
-        lambda pair: are_copies(picture(pair[0]), picture(pair[1])),
-        proposed.tolist(),
-        "Checking for copies",
-    )
+    def confirm(pair: list[int]) -> bool:
+        overlap = _MIN_BOX_OVERLAP if is_box[pair].any() else _MIN_OVERLAP
+        return are_copies(picture(pair[0]), picture(pair[1]), overlap)
+
+    confirmed = tracked_map(confirm, proposed.tolist(), "Checking for copies")
     return proposed[np.array(confirmed, dtype=bool)]
 
 
@@ -83,9 +92,10 @@ class Picture:
         return np.array([point.pt for point in points], np.float32), descriptors
 
 
-def are_copies(first: Picture, second: Picture) -> bool:
+def are_copies(first: Picture, second: Picture, min_overlap: float = _MIN_OVERLAP) -> bool:
     return np.array_equal(first.pixels, second.pixels) or any(
-        _agree(first, other, transform) for other, transform in _alignments(first, second)
+        _agree(first, other, transform, min_overlap)
+        for other, transform in _alignments(first, second)
     )
 
 
@@ -122,7 +132,7 @@ def _match_keypoints(first: Picture, second: Picture) -> np.ndarray | None:
     return transform if stretch.min() > 0.4 and stretch.max() < 2.5 else None
 
 
-def _agree(first: Picture, second: Picture, guess: np.ndarray) -> bool:
+def _agree(first: Picture, second: Picture, guess: np.ndarray, min_overlap: float) -> bool:
     """Whether the pictures match everywhere that they overlap, once aligned."""
     if abs(np.linalg.det(guess[:, :2])) < 1:
         # Compare at the coarser of the two scales.
@@ -134,7 +144,7 @@ def _agree(first: Picture, second: Picture, guess: np.ndarray) -> bool:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     covered = cv2.warpAffine(second.content, transform, size, flags=flags) & first.content
     shared = _shrink(covered, 3).astype(bool)
-    if shared.mean() * abs(np.linalg.det(transform[:, :2])) < _MIN_OVERLAP:
+    if shared.mean() < min_overlap:
         return False
     aligned = cv2.warpAffine(
         second.pixels, transform, size, flags=flags, borderMode=cv2.BORDER_REPLICATE

@@ -56,8 +56,8 @@ def find_neighbours(embeddings: np.ndarray, classes: np.ndarray) -> Neighbours:
 
 
 def _spread(vectors: np.ndarray, classes: np.ndarray) -> float:
-    # One made-up pair of varied photos steadies the figure when there are only a few images.
-    scatter, freedom = 0.7, 1
+    # A light pull towards the spread of varied photos steadies a set of very few images.
+    scatter, freedom = 0.2 * 0.7, 0.2
     for name in np.unique(classes):
         members = vectors[classes == name]
         scatter += float(np.square(members - members.mean(axis=0)).sum())

@@ -16,19 +16,23 @@ _LARGE_GROUP = 24
 _TIGHT = 0.15
 
 
-def group_shots(graph: Neighbours, copy_pairs: np.ndarray) -> np.ndarray:
-    """A group number for each image. Copies always share one."""
+def group_shots(graph: Neighbours, copy_pairs: np.ndarray, same_photo: np.ndarray) -> np.ndarray:
+    """A group number for each image. Copies, and boxes of one photo, always share one."""
     count = len(graph.vectors)
-    groups = DisjointSet(range(count))
-    # The product of two groups' sums gives their mean similarity without visiting the members.
+    # Likeness is judged between objects, and size between the groups that photos tie them into.
+    objects, groups = DisjointSet(range(count)), DisjointSet(range(count))
+    # The product of two objects' sums gives their mean similarity without visiting the members.
     sums = graph.vectors.copy()
 
     def join(first: int, second: int) -> None:
-        if not groups.connected(first, second):
-            total = sums[groups[first]] + sums[groups[second]]
+        if not objects.connected(first, second):
+            total = sums[objects[first]] + sums[objects[second]]
+            objects.merge(first, second)
             groups.merge(first, second)
-            sums[groups[first]] = total
+            sums[objects[first]] = total
 
+    for first, second in same_photo.tolist():
+        groups.merge(first, second)
     for first, second in copy_pairs.tolist():
         join(first, second)
 
@@ -37,11 +41,11 @@ def group_shots(graph: Neighbours, copy_pairs: np.ndarray) -> np.ndarray:
     )
     for link in np.flatnonzero(linked):
         first, second = graph.pairs[link].tolist()
-        sizes = groups.subset_size(first), groups.subset_size(second)
-        similarity = float(sums[groups[first]] @ sums[groups[second]]) / (sizes[0] * sizes[1])
+        pair_count = objects.subset_size(first) * objects.subset_size(second)
+        similarity = float(sums[objects[first]] @ sums[objects[second]]) / pair_count
         allowed = (
             _TIGHT
-            if sum(sizes) > _LARGE_GROUP
+            if groups.subset_size(first) + groups.subset_size(second) > _LARGE_GROUP
             else _AVERAGE_SLACK * max(graph.distance[link], _VERY_CLOSE)
         )
         if graph.contrast[link] <= _UNMISTAKABLE or (1 - similarity) / graph.spread <= allowed:

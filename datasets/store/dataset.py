@@ -1,10 +1,12 @@
 """One wastebench dataset in FiftyOne: its items, and what it remembers about itself."""
 
+import shlex
 import shutil
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,51 +20,13 @@ from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.home import data_folder, home
 from wastebench.datasets.items import plain
 from wastebench.datasets.progress import console
-from wastebench.datasets.runs import Run
-from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.store import samples, schema
 from wastebench.datasets.store.server import connect
-from wastebench.datasets.taxonomy import usual_bin
+from wastebench.datasets.store.state import Source, State
+from wastebench.datasets.taxonomy.published import usual_bin
 
-FORMAT_VERSION = 1
-_INFO_KEY = "wastebench"
+INFO_KEY = "wastebench"
 _MAX_NAME_LENGTH = 80
-
-
-@dataclass
-class Source:
-    name: str
-    origin: str
-    """The folder or archive that the user gave."""
-    format: str
-
-
-@dataclass
-class State:
-    name: str
-    format_version: int = FORMAT_VERSION
-    sources: list[Source] = field(default_factory=list)
-    class_bins: list[tuple[str, str]] = field(default_factory=list)
-    """Pairs, because a class name may hold characters that a MongoDB key may not."""
-    split: SplitPlan | None = None
-    runs: list[Run] = field(default_factory=list)
-    """The latest is last."""
-    done: dict[str, str] = field(default_factory=dict)
-    """For each finished step, the fingerprint of what it worked from."""
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "State":
-        if stored["format_version"] > FORMAT_VERSION:
-            raise WastebenchError(
-                f"The dataset '{stored['name']}' was written by a newer wastebench (format "
-                f"{stored['format_version']}). Upgrade wastebench to open it."
-            )
-        parsed = {
-            "sources": [Source(**source) for source in stored["sources"]],
-            "split": stored["split"] and SplitPlan(**stored["split"]),
-            "runs": [Run.from_dict(run) for run in stored["runs"]],
-        }
-        return cls(**{**stored, **parsed})
 
 
 class Store:
@@ -74,13 +38,13 @@ class Store:
     @classmethod
     def names(cls) -> list[str]:
         connect()
-        ours = odm.get_db_conn().datasets.find({f"info.{_INFO_KEY}": {"$exists": True}}, ["name"])
+        ours = odm.get_db_conn().datasets.find({f"info.{INFO_KEY}": {"$exists": True}}, ["name"])
         return sorted(_typed_name(document["name"]) for document in ours)
 
     @classmethod
     def find(cls, name: str) -> "Store | None":
         """The dataset of that name, or None if the name is free."""
-        stored = _stored_name(name)
+        stored = stored_name(name)
         connect()
         found = odm.get_db_conn().datasets.find_one({"slug": to_slug(stored)}, ["name", "info"])
         if found is None:
@@ -90,7 +54,7 @@ class Store:
                 f"To FiftyOne, '{name}' is the same name as its dataset '{found['name']}'. "
                 "Type that name exactly, or choose a different one."
             )
-        if _INFO_KEY not in found.get("info", {}):
+        if INFO_KEY not in found.get("info", {}):
             raise WastebenchError(
                 f"'{name}' is a FiftyOne dataset that wastebench did not make, so it is left "
                 "alone. Choose another name."
@@ -104,16 +68,21 @@ class Store:
             known = cls.names()
             cure = f"choose from {listing(known)}" if known else "make one with `wastebench run`"
             raise WastebenchError(f"There is no dataset '{name}'; {cure}.")
+        for source in store.moved_sources():
+            _warn_once(
+                f"The photos of '{name}' are no longer in {source.photos}. If they have moved, "
+                f"run `wastebench relink {shlex.quote(name)} NEW_FOLDER`."
+            )
         return store
 
     @classmethod
     def create(cls, name: str) -> "Store":
         connect()
         # It turns persistent only once it is whole, so FiftyOne clears away an interrupted one.
-        dataset = fo.Dataset(_stored_name(name))
+        dataset = fo.Dataset(stored_name(name))
         dataset.media_type = "image"
         schema.declare_fields(dataset)
-        dataset.info[_INFO_KEY] = asdict(State(name))
+        dataset.info[INFO_KEY] = asdict(State(name))
         dataset.persistent = True
         return cls(dataset)
 
@@ -144,12 +113,12 @@ class Store:
             lock.release()
 
     def save_state(self) -> None:
-        self.dataset.info[_INFO_KEY] = asdict(self.state)
+        self.dataset.info[INFO_KEY] = asdict(self.state)
         self.dataset.save()
 
     def items(self, fields: Sequence[str] = ()) -> pd.DataFrame:
         """The item table, with any `fields` of the user's own as further columns."""
-        columns = dict.fromkeys([*schema.ALL_COLUMNS, *fields])
+        columns = dict.fromkeys([*schema.ALL_COLUMNS, *self.state.extra_fields, *fields])
         table = samples.read(
             self.dataset,
             {f"c{at}": schema.read_path(column) for at, column in enumerate(columns)},
@@ -178,7 +147,7 @@ class Store:
     def write(self, before: pd.DataFrame, after: pd.DataFrame) -> None:
         """Store the cells that differ, and so leave alone what someone edits meanwhile."""
         changes: dict[str, dict[str, Any]] = {}
-        for column in after.columns.intersection(schema.ALL_COLUMNS):
+        for column in after.columns.intersection([*schema.ALL_COLUMNS, *self.state.extra_fields]):
             old, new = plain(before.loc[after.index, column]), plain(after[column])
             for item, was, now in zip(after.index, old, new, strict=True):
                 if was != now:
@@ -191,9 +160,13 @@ class Store:
         stated = dict(self.state.class_bins)
         return {label: stated.get(label) or usual_bin(label) for label in labels.dropna().unique()}
 
+    def moved_sources(self) -> list[Source]:
+        return [source for source in self.state.sources if not Path(source.photos).exists()]
+
     def refuse_inside_source(self, path: Path) -> None:
         for source in self.state.sources:
-            if path.resolve().is_relative_to(source.origin):
+            places = (source.origin, source.options.get("images", source.origin))
+            if any(map(path.resolve().is_relative_to, places)):
                 raise WastebenchError(
                     f"{path} is inside the source {source.origin}, which wastebench never writes "
                     "to. Choose a place outside it."
@@ -205,7 +178,12 @@ class Store:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _read_state(self) -> State:
-        return State.from_dict(odm.serialize_value(self.dataset.info[_INFO_KEY]))
+        return State.from_dict(odm.serialize_value(self.dataset.info[INFO_KEY]))
+
+
+@cache
+def _warn_once(message: str) -> None:
+    console.print(message, style="yellow")
 
 
 def sluggable(name: str) -> str:
@@ -213,7 +191,7 @@ def sluggable(name: str) -> str:
     return name if name.isascii() else f"{name}-{zlib.crc32(name.encode()):08x}"
 
 
-def _stored_name(name: str) -> str:
+def stored_name(name: str) -> str:
     if not any(letter.isalnum() for letter in name) or len(name) > _MAX_NAME_LENGTH:
         raise WastebenchError(
             f"'{name}' cannot name a dataset. Give a name with a letter or digit in it, of at "

@@ -23,6 +23,7 @@ COLUMNS = {
     "label": Column("ground_truth", fo.Classification, "labels", editable=True),
     "major": Column("major", fo.Classification, "labels"),
     "original_label": Column("original_label", fo.StringField, "findings"),
+    "source_label": Column("source_label", fo.StringField, "findings"),
     "issues": Column("issues", fo.ListField, "findings", element=fo.StringField),
     "excluded": Column("excluded", fo.BooleanField, "findings", editable=True),
     "excluded_reason": Column("excluded_reason", fo.StringField, "findings"),
@@ -43,6 +44,11 @@ COLUMNS = {
     "camera": Column("camera", fo.StringField, "origin", editable=True),
     "path": Column("source_path", fo.StringField, "origin"),
     "box": Column("box", fo.ListField, "origin", element=fo.IntField),
+    "box_clipped": Column("box_clipped", fo.BooleanField, "origin"),
+    "annotated_box": Column("annotated_box", fo.StringField, "origin"),
+    "context_path": Column("whole_photo", fo.StringField, "origin"),
+    "orientation": Column("orientation", fo.IntField, "origin"),
+    "photo_hash": Column("photo_hash", fo.StringField, "origin"),
     "content_hash": Column("content_hash", fo.StringField, "origin"),
     "modified_ns": Column("modified_ns", fo.IntField, "origin"),
 }
@@ -66,6 +72,10 @@ def declare_fields(dataset: fo.Dataset) -> None:
             subfield=column.element,
             read_only=not column.editable,
         )
+    # A box shows as its crop in the grid, and in its whole photo when it is opened.
+    dataset.app_config.media_fields = ["filepath", COLUMNS["context_path"].field]
+    dataset.app_config.modal_media_field = COLUMNS["context_path"].field
+    dataset.app_config.media_fallback = True
     sections: dict[str, list[str]] = {}
     for column in COLUMNS.values():
         sections.setdefault(column.section, []).append(column.field)
@@ -77,6 +87,27 @@ def declare_fields(dataset: fo.Dataset) -> None:
             for name, paths in sections.items()
         ),
     ]
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a source's extra column needs another name."""
+    fields = {column.field for column in COLUMNS.values()}
+    return (
+        name
+        in {*ALL_COLUMNS, *fields, "id", "filepath", "metadata", "created_at", "last_modified_at"}
+        or name.startswith(("pred_", "role_", "eval_", "confidence_"))
+        or hasattr(fo.Sample, name)
+    )
+
+
+def declare_extra_field(dataset: fo.Dataset, name: str, values: list[Any]) -> type:
+    """Make a field for a source's extra column unless it has one, and give the field's type."""
+    kinds = {bool: fo.BooleanField, int: fo.IntField, float: fo.FloatField, str: fo.StringField}
+    if not dataset.has_sample_field(name):
+        given = next((type(value) for value in values if value is not None), str)
+        dataset.add_sample_field(name, kinds.get(given, fo.StringField))
+    declared = type(dataset.get_field(name))
+    return next((plain for plain, field in kinds.items() if field is declared), object)
 
 
 def read_path(column: str) -> str:

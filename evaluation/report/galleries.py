@@ -9,7 +9,8 @@ import pandas as pd
 from PIL import Image
 
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.pixels import ImageRef, Pixels
+from wastebench.datasets.items import images_of
+from wastebench.datasets.pixels import Pixels
 from wastebench.datasets.progress import in_threads
 
 # About 6 kB each, so a report stays small enough to send by email.
@@ -42,7 +43,8 @@ def galleries(tested: pd.DataFrame, classes: list[str]) -> dict[str, list[Thumbn
     most = ordered["right"].map({True: _MOST_CORRECT_IN_CELL, False: _MOST_MISTAKES_IN_CELL})
     # Cells take turns, so that each has photos however many there are.
     shown = ordered.assign(turn=turn)[turn < most].sort_values("turn", kind="stable")
-    rows = shown.head(_MOST_PHOTOS).to_dict("records")
+    shown = shown.head(_MOST_PHOTOS)
+    rows = shown.assign(image=images_of(shown)).to_dict("records")
 
     cells: dict[str, list[Thumbnail]] = {}
     for row, thumbnail in zip(rows, in_threads(_thumbnail, rows), strict=True):
@@ -52,7 +54,7 @@ def galleries(tested: pd.DataFrame, classes: list[str]) -> dict[str, list[Thumbn
 
 def _thumbnail(item: dict[str, Any]) -> Thumbnail:
     try:
-        pixels = Pixels().load(ImageRef(item["path"], item["content_hash"]))
+        pixels = Pixels().load(item["image"])
     except WastebenchError:
         source = None
     else:

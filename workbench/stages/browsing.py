@@ -12,7 +12,7 @@ from wastebench.datasets.runs import OUT_OF_FOLD, TESTED, VALIDATED, Run
 from wastebench.datasets.store import views
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import find_run
-from wastebench.datasets.taxonomy import find_class
+from wastebench.datasets.taxonomy.names import find_class
 from wastebench.evaluation.metrics import worst_confusions
 from wastebench.stages.evaluating import publish
 from wastebench.stages.settling import settle

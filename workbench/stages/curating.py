@@ -11,7 +11,7 @@ from wastebench.datasets.curation.labels import score_labels
 from wastebench.datasets.items import LABEL_CONFLICT, counts, fingerprint, images_of
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.views import save_views
-from wastebench.datasets.taxonomy import in_natural_order
+from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.stages.settling import settle, settled, stored_items
 
 # Ranking doubtful labels needs less of the head than predicting does.
@@ -94,7 +94,7 @@ def update_groups(store: Store) -> None:
     """Find copies and repeated shots, unless the images are those of the last time."""
     items = store.items()
     readable = _readable(items)
-    current = fingerprint(readable[["content_hash"]])
+    current = fingerprint(readable[["content_hash", "photo_hash"]])
     if readable.empty or (
         store.state.done.get("groups") == current and readable["shot_group"].notna().all()
     ):
@@ -102,8 +102,9 @@ def update_groups(store: Store) -> None:
     from wastebench.models.embedding import Embedder
 
     images = images_of(readable)
-    classes = readable["original_label"].fillna("").to_numpy(str)
-    groups = find_groups(images, Embedder.identity(Embedder().embed(images)), classes)
+    classes = readable["source_label"].fillna("").to_numpy(str)
+    embeddings = Embedder.identity(Embedder().embed(images))
+    groups = find_groups(images, embeddings, classes, readable["photo_hash"].tolist())
     store.write(items, groups.set_axis(readable.index))
     store.state.done["groups"] = current
     store.save_state()

@@ -1,15 +1,27 @@
-"""ingest: a source's images become items."""
+"""ingest: a source's images and boxes become items."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.items import counts
-from wastebench.datasets.store.dataset import Source, Store
+from wastebench.datasets.items import counts, plain
+from wastebench.datasets.store import schema
+from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.portable import find_portable_copy, restore
 from wastebench.datasets.store.predictions import forget_predictions
-from wastebench.datasets.taxonomy import in_natural_order
-from wastebench.ingest.changes import compare, scan_source
-from wastebench.ingest.sources import OpenSource, open_source
+from wastebench.datasets.store.state import Source
+from wastebench.datasets.taxonomy.names import in_natural_order
+from wastebench.datasets.taxonomy.tables import load_table
+from wastebench.ingest.accounting import Account, account_for
+from wastebench.ingest.changes import Changes, compare, scan_entries
+from wastebench.ingest.columns import SHARED, extra_columns
+from wastebench.ingest.sources import OpenSource, identify, locate, open_source
+from wastebench.stages.evaluating import publish
+from wastebench.stages.naming import check_table, with_labels
 from wastebench.stages.settling import settle
 
 
@@ -19,72 +31,188 @@ class Ingested:
     source: str
     format: str
     layout: str
-    files: int
-    """All the source's files: the ingested, the unreadable and the ignored."""
+    """What was recognised, in words."""
     ingested: int
-    unreadable: dict[str, str]
-    """Each such file's name, and what is wrong with it."""
-    ignored: int
+    """The source's usable items: whole images, or boxes."""
+    files: Account
+    boxes_set_aside: list[str]
+    boxes_clipped: int
     added: int
     changed: int
     missing: int
     classes: dict[str, int]
+    bins: dict[str, int]
     unlabelled: int
+    given_split: dict[str, int]
+    fields: list[str]
+    notes: list[str]
 
 
-def ingest(source: str | Path, *, name: str | None = None) -> Ingested:
-    """Read a folder or zip of class folders into a dataset, or bring that dataset up to date.
+def ingest(
+    source: str | Path,
+    *,
+    name: str | None = None,
+    format: str | None = None,
+    taxonomy: str | Path | None = None,
+    images: str | Path | None = None,
+    label_field: str | None = None,
+    add: bool = False,
+) -> Ingested:
+    """Read a source into a dataset, or bring that dataset up to date with it.
 
-    `name` defaults to the source's. "trashnet" downloads TrashNet if no such folder exists.
+    `name` defaults to the source's, and `add` lets a dataset take a further source. `images` says
+    where the photos are when annotations come apart from them. The options are remembered.
     """
-    return ingest_source(open_source(source), name)
+    table = None if taxonomy is None else load_table(taxonomy)
+    source_name, origin = identify(source, format)
+    if Path(origin).exists() and (copy := find_portable_copy(locate(source))):
+        return _restore(copy, name)
+    name = source_name if name is None else name
+    options = {
+        "format": format,
+        "label_field": label_field,
+        "images": images and identify(images)[1],
+    }
+    # A mistyped path is reported before the database is started.
+    if Path(origin).is_absolute():
+        locate(source)
+    store = Store.find(name)
+    earlier = _earlier_source(store, origin, add) if store else None
+    given = (earlier.options if earlier else {}) | {k: str(v) for k, v in options.items() if v}
+    opened = open_source(source, **given)
+    notes = []
+    if table is not None:
+        notes = check_table(
+            taxonomy, table, filter(None, (e.label for e in opened.listing.entries))
+        )
 
-
-def ingest_source(opened: OpenSource, name: str | None, *, may_move: bool = False) -> Ingested:
-    name = opened.name if name is None else name
-    store = Store.find(name) or Store.create(name)
+    store = store or Store.create(name)
     with store.editing():
-        source = _register(store, opened, may_move)
-        before = store.items()
-        found = scan_source(opened, before, store.folder / "display")
-        changes = compare(before, found)
-        forget_predictions(store, changes.replaced)
-        store.write(before, changes.known)
-        store.add(changes.added.assign(source=source.name, excluded=False))
-        items = settle(store)
+        record = _earlier_source(store, origin, add) or _new_source(store, opened)
+        record.options, record.taxonomy = given, record.taxonomy if table is None else table
+        return _update(store, record, opened, notes)
 
-    present = items[~items["missing"]]
-    broken = present["unreadable"].notna()
-    classes = counts(present["label"][~broken])
-    ignored = len(opened.files.others) + len(opened.files.litter)
-    return Ingested(
-        dataset=name,
+
+def _earlier_source(store: Store, origin: str, add: bool) -> Source | None:
+    sources = store.state.sources
+    earlier = next((source for source in sources if source.origin == origin), None)
+    if sources and earlier is None and not add:
+        raise WastebenchError(
+            f"The dataset '{store.name}' already holds the photos of {sources[0].origin}. Choose "
+            "another --name, pass --add to have both, or run `wastebench relink` if they moved."
+        )
+    return earlier
+
+
+def _new_source(store: Store, opened: OpenSource) -> Source:
+    taken = {source.name for source in store.state.sources}
+    names = itertools.chain([opened.name], (f"{opened.name}-{n}" for n in itertools.count(2)))
+    store.state.sources.append(Source(next(n for n in names if n not in taken), opened.origin))
+    return store.state.sources[-1]
+
+
+def _update(store: Store, source: Source, opened: OpenSource, notes: list[str]) -> Ingested:
+    listing = opened.listing
+    source.photos, source.bins = str(opened.photos), list(listing.bins.items())
+    extras = _declare_extras(store, extra_columns(listing.entries, schema.is_reserved))
+    before = store.items()
+    known = before[before["source"] == source.name]
+    found = scan_entries(listing.entries, known, store.folder / "display")
+    for column in extras:
+        found[column] = extras[column].where(extras[column].notna(), found.get(column))
+    changes = compare(known, found, list(extras))
+    _follow_given_split(store, known, changes)
+
+    added = changes.added.assign(
+        source=source.name, excluded=False, label=None, original_label=None
+    )
+    parts = [before.drop(known.index), changes.known, added]
+    labelled = with_labels(store.state, pd.concat([part.astype(object) for part in parts]))
+    store.save_state()
+    forget_predictions(store, changes.replaced)
+    store.write(before, labelled.loc[before.index])
+    store.add(labelled.loc[added.index, added.columns])
+
+    items = settle(store)
+    broken = found[found["unreadable"].notna()]
+    bad_boxes = broken[broken["orientation"].notna()]
+    unreadable = broken.drop(bad_boxes.index)
+    return _summary(
+        store,
+        items[items["source"] == source.name],
         source=opened.origin,
-        format=opened.listing.format,
-        layout=opened.listing.description,
-        files=len(opened.files.images) + ignored,
-        ingested=int((~broken).sum()),
-        unreadable=dict(zip(present["name"][broken], present["unreadable"][broken], strict=True)),
-        ignored=ignored,
-        added=int(changes.added["unreadable"].isna().sum()),
+        format=listing.format,
+        layout=listing.description,
+        files=account_for(
+            opened.files,
+            listing,
+            dict(zip(unreadable["path"], unreadable["unreadable"], strict=True)),
+        ),
+        boxes_set_aside=[f"{row.name}: {row.unreadable}" for row in bad_boxes.itertuples()],
+        added=int(added["unreadable"].isna().sum()),
         changed=len(changes.replaced),
-        missing=int(items["missing"].sum()),
-        classes={label: classes[label] for label in in_natural_order(classes)},
-        unlabelled=int(present["label"][~broken].isna().sum()),
+        fields=list(extras),
+        notes=notes,
     )
 
 
-def _register(store: Store, opened: OpenSource, may_move: bool) -> Source:
-    state = store.state
-    if not state.sources:
-        state.sources.append(Source(opened.name, opened.origin, opened.listing.format))
-    source = state.sources[0]
-    if source.origin != opened.origin and not may_move:
-        raise WastebenchError(
-            f"The dataset '{store.name}' already holds the photos of {source.origin}. "
-            "Choose another --name, or delete that dataset first."
+def _declare_extras(store: Store, extras: pd.DataFrame) -> pd.DataFrame:
+    """The extra columns by field. One that does not fit its field's type gets a text field."""
+    columns = {}
+    for name, column in extras.items():
+        values = plain(column)
+        kind = schema.declare_extra_field(store.dataset, name, values)
+        fits = (int, float) if kind is float else object if kind is str else kind
+        if not all(isinstance(value, fits) for value in values if value is not None):
+            name = f"{name}_text"
+            kind = schema.declare_extra_field(store.dataset, name, [])
+        if name not in (*SHARED, *store.state.extra_fields):
+            store.state.extra_fields.append(name)
+        columns[name] = pd.Series(
+            [value if value is None else kind(value) for value in values], dtype=object
         )
-    source.origin = opened.origin
-    state.class_bins = list((dict(state.class_bins) | opened.listing.bins).items())
-    store.save_state()
-    return source
+    return pd.DataFrame(columns, index=extras.index)
+
+
+def _follow_given_split(store: Store, known: pd.DataFrame, changes: Changes) -> None:
+    """While the source's own split is in use, a file moved to another part goes there."""
+    if store.state.split and store.state.split.given:
+        moved = changes.known["given_split"].fillna("") != known["given_split"].fillna("")
+        changes.known.loc[moved, ["split", "last_split"]] = None
+
+
+def _restore(copy: Path, name: str | None) -> Ingested:
+    store = restore(copy, name)
+    for run in list(store.state.runs):
+        publish(store, run)
+    items = settle(store)
+    photos = items["path"].nunique()
+    return _summary(
+        store,
+        items,
+        source=str(copy),
+        format="portable",
+        layout="a portable copy",
+        files=Account(total=photos, ingested=photos),
+        boxes_set_aside=[],
+        added=int((~items["missing"] & items["unreadable"].isna()).sum()),
+        changed=0,
+        fields=store.state.extra_fields,
+        notes=[],
+    )
+
+
+def _summary(store: Store, items: pd.DataFrame, **details: Any) -> Ingested:
+    usable = items[~items["missing"] & items["unreadable"].isna()]
+    classes = counts(usable["label"])
+    return Ingested(
+        dataset=store.name,
+        ingested=len(usable),
+        boxes_clipped=int(usable["box_clipped"].astype(bool).sum()),
+        missing=int(items["missing"].sum()),
+        classes={label: classes[label] for label in in_natural_order(classes)},
+        bins=counts(usable["major"]),
+        unlabelled=int(usable["label"].isna().sum()),
+        given_split=counts(usable["given_split"]),
+        **details,
+    )

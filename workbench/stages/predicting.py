@@ -58,7 +58,7 @@ def _images_at(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise WastebenchError(f"There is no folder or file '{path}'. Check the path.")
-    images = [path / name for name in find_files(path.resolve()).images]
+    images = [path / image.name for image in find_files(path.resolve()).images]
     if not images:
         raise WastebenchError(f"There are no images in {path}. Give photos, or a folder of them.")
     return images

@@ -12,7 +12,9 @@ def settled(
     store: Store, items: pd.DataFrame, plan: SplitPlan | None, cleaning: Cleaning = "as-before"
 ) -> pd.DataFrame:
     """What `items` come to under `plan`. Nothing is written."""
-    items = place(apply_rules(items, cleaning), plan)
+    gone = {(source.name, label) for source in store.state.sources for label in source.dropped}
+    is_dropped = [pair in gone for pair in zip(items["source"], items["label"], strict=True)]
+    items = place(apply_rules(items, cleaning, pd.Series(is_dropped, items.index, bool)), plan)
     return items.assign(
         excluded=items["excluded_reason"].notna(),
         major=items["label"].map(store.bins(items["label"])).astype(object),

@@ -7,9 +7,9 @@ import pandas as pd
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.items import LEAK
 from wastebench.datasets.splits.placement import holds_value
-from wastebench.datasets.splits.plan import TEST, SplitPlan
+from wastebench.datasets.splits.plan import TEST, VAL, SplitPlan
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.taxonomy import in_natural_order
+from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.stages.curating import update_groups
 from wastebench.stages.settling import settle, settled
 
@@ -54,7 +54,8 @@ def ensure_split(store: Store, asked: SplitPlan | None = None) -> tuple[SplitPla
         if plan is not None and asked in (None, plan):
             update_groups(store)
             return plan, settle(store)
-        has_given = store.items()["given_split"].notna().any()
+        given = store.items().dropna(subset="label")["given_split"]
+        has_given = given.isin([VAL, TEST]).any() and not given.isin([VAL, TEST]).all()
         plan = asked or (SplitPlan.as_given() if has_given else SplitPlan.from_options())
         return plan, _reshuffle(store, plan)
 

@@ -16,7 +16,7 @@ from wastebench.datasets.runs import LEVEL_COLUMNS, Run
 from wastebench.datasets.splits.plan import check_seed
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import add_run, model_folder, new_key
-from wastebench.datasets.taxonomy import find_class, in_natural_order
+from wastebench.datasets.taxonomy.names import find_class, in_natural_order
 from wastebench.models.contract import Adapter, Examples
 from wastebench.models.registry import DEFAULT_MODEL, find_model
 from wastebench.models.saving import WEIGHTS_FILE, save_model

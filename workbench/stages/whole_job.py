@@ -11,11 +11,10 @@ from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.store.dataset import Store
 from wastebench.demo.messy_set import Drawn, draw_messy_set
 from wastebench.evaluation.scoring import Evaluation
-from wastebench.ingest.sources import open_source
 from wastebench.models.registry import DEFAULT_MODEL
 from wastebench.stages.curating import Audited, Cleaned, audit, clean
 from wastebench.stages.evaluating import Report, evaluate, report, report_folder
-from wastebench.stages.ingesting import Ingested, ingest, ingest_source
+from wastebench.stages.ingesting import Ingested, ingest
 from wastebench.stages.splitting import Split, ensure_split, summarise_split
 from wastebench.stages.training import Trained, check_options, train
 
@@ -43,6 +42,11 @@ def run(
     *,
     name: str | None = None,
     out: str | Path | None = None,
+    format: str | None = None,
+    taxonomy: str | Path | None = None,
+    images: str | Path | None = None,
+    label_field: str | None = None,
+    add: bool = False,
     ratio: str | None = None,
     folds: int | None = None,
     seed: int | None = None,
@@ -57,8 +61,8 @@ def run(
 ) -> Job:
     """Ingest, audit, clean, split, train, evaluate and report, doing only what is out of date.
 
-    The options are those of `split` and `train`. Without split options, an earlier split or one
-    that came with the data is kept. `on_stage` is called with each stage's result.
+    The options are those of `ingest`, `split` and `train`. Without split options, an earlier
+    split or the data's own is kept. `on_stage` is called with each stage's result.
     """
     plan = None
     if any(option is not None for option in (ratio, folds, seed, group_by, hold_out)):
@@ -67,9 +71,16 @@ def run(
         )
     options: dict[str, Any] = {"model": model, "run": run, "level": level, "settings": settings}
     check_options(**options, seed=seed or 0)
-    return _after_ingest(
-        ingest(source, name=name), plan, {**options, "classes": classes}, out, on_stage
+    ingested = ingest(
+        source,
+        name=name,
+        format=format,
+        taxonomy=taxonomy,
+        images=images,
+        label_field=label_field,
+        add=add,
     )
+    return _after_ingest(ingested, plan, {**options, "classes": classes}, out, on_stage)
 
 
 def demo(*, out: str | Path | None = None, on_stage: OnStage | None = None) -> Job:
@@ -83,8 +94,9 @@ def demo(*, out: str | Path | None = None, on_stage: OnStage | None = None) -> J
     drawn = draw_messy_set(data_folder(Drawn.SOURCE_NAME))
     if on_stage:
         on_stage(drawn)
-    ingested = ingest_source(open_source(drawn.folder), DEMO_NAME, may_move=True)
-    return _after_ingest(ingested, None, {}, out, on_stage)
+    if earlier and any(source.origin != str(drawn.folder) for source in earlier.state.sources):
+        earlier.delete()  # It was drawn under another WASTEBENCH_HOME.
+    return _after_ingest(ingest(drawn.folder, name=DEMO_NAME), None, {}, out, on_stage)
 
 
 def _after_ingest(

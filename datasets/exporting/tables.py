@@ -1,28 +1,13 @@
 """Writing a table for other programs."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
-from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.home import replacing
 from wastebench.datasets.items import plain
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def table_writer(path: Path) -> Callable[[pd.DataFrame], None]:
-    writers = {".parquet": _write_parquet, ".csv": _write_csv}
-    if path.suffix.lower() not in writers or path.is_dir():
-        raise WastebenchError(f"Give a file name that ends in .parquet or .csv, not {path}.")
-
-    def write(table: pd.DataFrame) -> None:
-        with replacing(path) as draft:
-            writers[path.suffix.lower()](table, draft)
-
-    return write
 
 
 def _write_parquet(table: pd.DataFrame, path: Path) -> None:
@@ -33,8 +18,11 @@ def _write_parquet(table: pd.DataFrame, path: Path) -> None:
     lists = {"box": pa.list_(pa.int32()), "issues": pa.list_(pa.string())}
     columns = {}
     for name, column in table.items():
-        numeric = pa.from_numpy_dtype(column.dtype) if column.dtype.kind in "bif" else pa.string()
-        columns[name] = pa.array(plain(column), lists.get(name, numeric))
+        if name in lists or column.dtype.kind in "bif":
+            kind = lists.get(name) or pa.from_numpy_dtype(column.dtype)
+        else:
+            kind = pa.string() if column.isna().all() else None
+        columns[name] = pa.array(plain(column), kind)
     pq.write_table(pa.table(columns), path)
 
 
@@ -49,3 +37,6 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
 
     # Without the byte-order mark, Excel garbles Chinese.
     table.map(cell).to_csv(path, index=False, encoding="utf-8-sig")
+
+
+TABLE_WRITERS = {"parquet": _write_parquet, "csv": _write_csv}

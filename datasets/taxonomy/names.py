@@ -14,15 +14,6 @@ _BIN_NAMES = {
 }
 BINS = tuple(_BIN_NAMES)
 
-TRASHNET_BINS = {
-    "cardboard": "recyclable",
-    "glass": "recyclable",
-    "metal": "recyclable",
-    "paper": "recyclable",
-    "plastic": "recyclable",
-    "trash": "other",
-}
-
 
 def fold(name: str) -> str:
     """The form in which names that differ only in case or Unicode spelling are equal."""
@@ -35,8 +26,14 @@ def bin_named(name: str) -> str | None:
     return next((bin for bin, names in _BIN_NAMES.items() if stem in names), None)
 
 
-def usual_bin(label: str) -> str | None:
-    return TRASHNET_BINS.get(fold(label)) or bin_named(label)
+def split_joined(name: str) -> tuple[str | None, str]:
+    """The bin and class in a name such as "kitchen waste_apple"."""
+    if not bin_named(name):
+        for joint in reversed(list(re.finditer("[_/-]", name))):
+            bin, rest = bin_named(name[: joint.start()]), name[joint.end() :].strip()
+            if bin and rest:
+                return bin, rest
+    return None, name
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""Writing items out for other programs."""

@@ -1,0 +1,69 @@
+"""What a dataset remembers about itself, in its FiftyOne `info`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.runs import Run
+from wastebench.datasets.splits.plan import SplitPlan
+from wastebench.datasets.taxonomy.rules import Rule, Table
+
+FORMAT_VERSION = 1
+
+Pairs = list[tuple[str, str]]
+"""A mapping by class name, which may hold characters that a MongoDB key may not."""
+
+
+@dataclass
+class Source:
+    name: str
+    origin: str
+    """The folder, archive or file that the user gave."""
+    photos: str = ""
+    """The folder that holds its images."""
+    options: dict[str, str] = field(default_factory=dict)
+    """The format, images and label field that the user gave, to use again."""
+    bins: Pairs = field(default_factory=list)
+    """The bins that it states for its classes."""
+    taxonomy: Table = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+    """The labels of its items that a taxonomy drops."""
+
+
+@dataclass
+class State:
+    name: str
+    format_version: int = FORMAT_VERSION
+    sources: list[Source] = field(default_factory=list)
+    class_bins: Pairs = field(default_factory=list)
+    taxonomies: list[Table] = field(default_factory=list)
+    """Applied in order to every source, after its own."""
+    extra_fields: list[str] = field(default_factory=list)
+    """Those that came from the sources' own columns."""
+    split: SplitPlan | None = None
+    runs: list[Run] = field(default_factory=list)
+    """The latest is last."""
+    done: dict[str, str] = field(default_factory=dict)
+    """For each finished step, the fingerprint of what it worked from."""
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "State":
+        if stored["format_version"] > FORMAT_VERSION:
+            raise WastebenchError(
+                f"The dataset '{stored['name']}' was written by a newer wastebench (format "
+                f"{stored['format_version']}). Upgrade wastebench to open it."
+            )
+        parsed = {
+            "sources": [
+                Source(**{**source, "taxonomy": _table(source["taxonomy"])})
+                for source in stored["sources"]
+            ],
+            "taxonomies": [_table(table) for table in stored["taxonomies"]],
+            "split": stored["split"] and SplitPlan(**stored["split"]),
+            "runs": [Run.from_dict(run) for run in stored["runs"]],
+        }
+        return cls(**{**stored, **parsed})
+
+
+def _table(stored: list[dict[str, Any]]) -> Table:
+    return [Rule(**rule) for rule in stored]

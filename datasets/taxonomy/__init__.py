@@ -1,0 +1,1 @@
+"""Classes, their bins, and the tables that rename, merge and drop them."""

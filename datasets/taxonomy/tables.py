@@ -1,0 +1,142 @@
+"""Reading class tables: the user's own, and the label files that come with datasets."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from wastebench.datasets.errors import WastebenchError, listing
+from wastebench.datasets.taxonomy.names import BINS, bin_named, fold, split_joined
+from wastebench.datasets.taxonomy.published import DATASETS, published_classes
+from wastebench.datasets.taxonomy.rules import Rule, Table, code_key
+from wastebench.datasets.text import Row, UnreadableText, read_json, read_rows, read_text
+
+LANGUAGES = ("english", "chinese")
+_OLD = ("from", "old", "id", "code", "class id", "label id", "index", "class", "label", "类别")
+_NEW = ("to", "new", "rename", "new name", "name", "class name", "class", "label", "名称")
+_BIN = ("bin", "major", "大类")
+_YES, _NO = ("yes", "y", "true", "1", "x", "drop", "是"), ("", "no", "n", "false", "0", "否")
+_CODE = r"\d+(?:[_-]\d+)?"
+_GAP = r"\s*[\s:\uff1a,\uff0c;=]\s*"
+
+
+def load_table(given: str | Path) -> Table:
+    """A table from a file, or a built-in one by name."""
+    path = Path(given).expanduser()
+    if path.is_file():
+        table = read_table(path)
+        if not table:
+            raise WastebenchError(
+                f"{path} has no rules. Give it the header from,to,bin,drop and a row for each "
+                "class to change."
+            )
+        return table
+    if given in LANGUAGES:
+        return [
+            Rule(name, getattr(known, str(given)))
+            for dataset in DATASETS
+            for known in published_classes(dataset)
+            for name in (known.english, known.chinese)
+        ]
+    if given in DATASETS:
+        return published_table(str(given))
+    raise WastebenchError(
+        f"There is no taxonomy file '{given}'. Give a CSV file, or one of "
+        f"{listing([*LANGUAGES, *DATASETS])}."
+    )
+
+
+def published_table(dataset: str, *, first_id: int = 0) -> Table:
+    """Turns a published dataset's ids into its own names for them, and gives the bins."""
+    table = []
+    for known in published_classes(dataset):
+        name = known.english if dataset == "trashnet" else known.chinese
+        table += [Rule(known.english, bin=known.bin), Rule(known.chinese, bin=known.bin)]
+        if known.id:
+            table.append(Rule(str(int(known.id) + first_id), name, known.bin))
+    return table
+
+
+def read_table(path: Path) -> Table:
+    """The rules in a file. There are none if it is some other kind of file."""
+    if path.suffix.lower() == ".json":
+        return _from_json(read_json(path))
+    rows = read_rows(path, lambda row: _header(row) is not None)
+    table = _from_rows(path, rows) if rows else _from_lines(read_text(path).splitlines())
+    meanings: dict[str, Rule] = {}
+    for rule in table:
+        if meanings.setdefault(code_key(rule.old), rule) != rule:
+            raise UnreadableText(path, f"it has two different rules for '{rule.old}'")
+    return list(meanings.values())
+
+
+def named_by_position(names: Iterable[str]) -> Table:
+    return [_renaming(str(number), name) for number, name in enumerate(names)]
+
+
+def _renaming(old: str, name: str) -> Rule:
+    """A rule for a name that may carry its bin, as in "厨余垃圾/蛋壳"."""
+    bin, rest = split_joined(name) if "/" in name or not name.isascii() else (None, name)
+    return Rule(old, rest, bin)
+
+
+def _from_json(content: Any) -> Table:
+    if isinstance(content, list) and all(isinstance(name, str) for name in content):
+        return named_by_position(content)
+    if not isinstance(content, dict):
+        return []
+    table = []
+    for key, value in content.items():
+        if isinstance(value, list) and bin_named(key):
+            table += [Rule(str(name), bin=bin_named(key)) for name in value]
+        elif isinstance(value, str):
+            table.append(_renaming(key, value))
+        elif isinstance(value, int):
+            table.append(_renaming(str(value), key))
+        else:
+            return []
+    return table
+
+
+def _header(row: Row) -> dict[str, int] | None:
+    titles = [re.sub(r"[_\s]+", " ", fold(cell)) for cell in row]
+    columns: dict[str, int] = {}
+    for role, names in (("old", _OLD), ("new", _NEW), ("bin", _BIN), ("drop", ("drop",))):
+        free = [titles.index(name) for name in names if name in titles]
+        if free := [at for at in free if at not in columns.values()]:
+            columns[role] = free[0]
+    return columns if "old" in columns and len(columns) > 1 else None
+
+
+def _from_rows(path: Path, rows: list[Row]) -> Table:
+    columns = _header(rows[0]) or {}
+    table = []
+    for row in rows[1:]:
+        cells = {role: row[at] for role, at in columns.items() if at < len(row)}
+        old, bin, drop = (cells.get(role, "") for role in ("old", "bin", "drop"))
+        if bin and not bin_named(bin):
+            raise UnreadableText(path, f"the bin '{bin}' of '{old}' is none of {listing(BINS)}")
+        if fold(drop) not in _YES + _NO:
+            raise UnreadableText(path, f"drop is '{drop}' for '{old}', and must be yes or no")
+        if old:
+            table.append(Rule(old, cells.get("new") or None, bin_named(bin), fold(drop) in _YES))
+    return table
+
+
+def _from_lines(lines: Iterable[str]) -> Table:
+    """Lines such as "00_03 can" or "can: 00_03", or else one name to a line."""
+    filled = [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    forms = (rf"(?P<code>{_CODE}){_GAP}(?P<name>.+)", rf"(?P<name>.+?){_GAP}(?P<code>{_CODE})")
+    readings = ([re.fullmatch(form, line) for line in filled] for form in forms)
+    matches = max(([match for match in reading if match] for reading in readings), key=len)
+    if 2 * len(matches) <= len(filled):
+        return named_by_position(filled)
+    names = {match["code"]: match["name"] for match in matches}
+    table = []
+    for match in matches:
+        rule = _renaming(match["code"], match["name"].strip("\"'"))
+        # In two-level codes, the first half has a line of its own that names the bin.
+        above = re.split("[_-]", rule.old)[0]
+        bin = bin_named(names.get(above, "")) if above != rule.old else None
+        table.append(Rule(rule.old, rule.new, rule.bin or bin))
+    return table

@@ -1,0 +1,112 @@
+"""A dataset that is already in FiftyOne, or one that FiftyOne exported. It is only read."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+import fiftyone as fo
+
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.errors import listing as listed
+from wastebench.datasets.store.server import connect
+from wastebench.ingest.classes import name_classes
+from wastebench.ingest.files import File, Files
+from wastebench.ingest.listing import Box, Entry, Listing
+from wastebench.ingest.matching import split_named
+
+_PLAIN_FIELDS = (fo.StringField, fo.IntField, fo.FloatField, fo.BooleanField)
+
+
+def read_stored(name: str, label_field: str | None) -> tuple[Files, Listing]:
+    connect()
+    if not fo.dataset_exists(name):
+        known = listed(fo.list_datasets()) or "none"
+        raise WastebenchError(f"FiftyOne has no dataset '{name}'; it has {known}.")
+    dataset = fo.load_dataset(name, reload=True)
+    paths = [Path(path) for path in dict.fromkeys(dataset.values("filepath"))]
+    root = Path(os.path.commonpath([path.parent for path in paths] or ["/"]))
+    files = Files(
+        root, [File(path, PurePosixPath(*path.relative_to(root).parts)) for path in paths]
+    )
+    return files, _read(dataset, files, label_field)
+
+
+def read_exported(files: Files, label_field: str | None = None) -> Listing:
+    found = {file.name: file for file in files.ending_in(".json")}
+    for name, file in found.items():
+        if name.name == "samples.json" and name.with_name("metadata.json") in found:
+            connect()
+            dataset = fo.Dataset()
+            try:
+                dataset.add_dir(str(file.path.parent), fo.types.FiftyOneDataset, progress=False)
+                listing = _read(dataset, files, label_field)
+            except (ValueError, KeyError) as error:
+                raise WastebenchError(
+                    f"FiftyOne cannot import {file.path.parent} ({error}). Export it again."
+                ) from error
+            finally:
+                dataset.delete()
+            listing.used |= {file, found[name.with_name("metadata.json")]}
+            return listing
+    return Listing("fiftyone", "")
+
+
+def _read(dataset: fo.Dataset, files: Files, label_field: str | None) -> Listing:
+    if dataset.media_type not in ("image", None):
+        raise WastebenchError(
+            f"That dataset holds {dataset.media_type} samples; give one of images."
+        )
+    field = _label_field(dataset, label_field)
+    listing = Listing(
+        "fiftyone", "a FiftyOne dataset" + (f", labelled by {field}" if field else "")
+    )
+    images = {str(image.path): image for image in files.images}
+    extras = [
+        name
+        for name in dataset.get_field_schema(ftype=_PLAIN_FIELDS)
+        if name not in ("filepath", field)
+    ]
+    rows = zip(*dataset.values(["filepath", "tags", *extras]), _labels(dataset, field), strict=True)
+    for path, tags, *values, labels in rows:
+        if path not in images:
+            listing.unmatched.append(path)
+            continue
+        fields = {
+            name: value for name, value in zip(extras, values, strict=True) if value is not None
+        }
+        parts = map(split_named, [str(fields.pop("split", "")), *(tags or [])])
+        part = next(filter(None, parts), None)
+        listing.entries += [Entry(images[path], label, part, box, fields) for label, box in labels]
+    name_classes(listing, {})
+    return listing
+
+
+def _label_field(dataset: fo.Dataset, asked: str | None) -> str | None:
+    kinds = (fo.Classification, fo.Detections)
+    fields = list(dataset.get_field_schema(embedded_doc_type=kinds))
+    if asked in [*fields, *dataset.get_field_schema(ftype=fo.StringField)]:
+        return asked
+    if asked is None and ("ground_truth" in fields or len(fields) < 2):
+        return "ground_truth" if "ground_truth" in fields else next(iter(fields), None)
+    raise WastebenchError(
+        f"Say with --label-field which field holds the labels: {listed(fields) or 'it has none'}."
+    )
+
+
+def _labels(dataset: fo.Dataset, field: str | None) -> list[list[tuple[str | None, Box | None]]]:
+    """Each sample's labels, with their boxes if they have them."""
+    if field is None:
+        return [[(None, None)]] * len(dataset)
+    kind = getattr(dataset.get_field(field), "document_type", None)
+    if kind is not fo.Detections:
+        return [[(label, None)] for label in dataset.values(f"{field}.label" if kind else field)]
+    labels, boxes = dataset.values(
+        [f"{field}.detections.label", f"{field}.detections.bounding_box"]
+    )
+    return [
+        [
+            (label, Box((x, y, x + width, y + height), relative=True))
+            for label, bounds in zip(names or [], places or [], strict=True)
+            for x, y, width, height in [bounds or (0, 0, 0, 0)]
+        ]
+        for names, places in zip(labels, boxes, strict=True)
+    ]

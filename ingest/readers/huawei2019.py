@@ -1,0 +1,36 @@
+"""Huawei Cloud 2019: beside each image, a .txt file that holds "img_1.jpg, 0"."""
+
+import re
+
+from wastebench.datasets.taxonomy.tables import published_table
+from wastebench.datasets.text import UnreadableText, read_text
+from wastebench.ingest.classes import name_classes_from
+from wastebench.ingest.files import Files
+from wastebench.ingest.listing import Entry, Listing
+from wastebench.ingest.matching import ImageIndex, split_in_folders
+
+_LINE = re.compile(r"(?P<image>.+\.[A-Za-z]\w+)\s*[,\uff0c]\s*(?P<label>\d+)")
+
+
+def read_huawei2019(files: Files) -> Listing:
+    listing = Listing("huawei-2019", "Huawei 2019 label files")
+    images = ImageIndex(files.images)
+    malformed = {}
+    for file in files.ending_in(".txt"):
+        image = images.beside(file)
+        try:
+            line = _LINE.fullmatch(read_text(file.path).strip())
+        except UnreadableText:
+            line = None
+        if line is None:
+            if image:
+                malformed[file] = 'it is not one line such as "img_1.jpg, 0"'
+        elif image := image or images.named(line["image"], file):
+            listing.used.add(file)
+            listing.entries.append(Entry(image, line["label"], split_in_folders(image)))
+        else:
+            listing.refused[file] = "no single image matches it"
+    if listing.entries:
+        listing.refused |= malformed
+        name_classes_from(files, listing, published_table("huawei-2019"))
+    return listing

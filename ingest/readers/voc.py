@@ -1,0 +1,103 @@
+"""Pascal VOC, as labelImg and the Huawei Cloud 2020 contest write it."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from xml.etree import ElementTree
+
+from wastebench.datasets.images import IMAGE_SUFFIXES
+from wastebench.datasets.splits.plan import HELD_OUT_RANK
+from wastebench.datasets.taxonomy.names import fold
+from wastebench.datasets.text import (
+    UnreadableText,
+    read_text,
+    to_number,
+)
+from wastebench.ingest.classes import name_classes_from
+from wastebench.ingest.files import Files
+from wastebench.ingest.listing import Box, Entry, Listing
+from wastebench.ingest.matching import ImageIndex, split_in_folders, split_named
+
+
+@dataclass(frozen=True)
+class Annotation:
+    filename: str
+    objects: list[tuple[str | None, Box, bool]]
+    """Each one's class, its box, and whether it is marked difficult."""
+
+
+def parse(path: Path) -> Annotation | None:
+    """The annotation in an XML file, or None if it is XML of another kind."""
+    # The declared encoding is often wrong or misspelt, so it is dropped.
+    text = read_text(path)
+    if "<!ENTITY" in text:
+        raise UnreadableText(path, "it declares XML entities, which are never expanded")
+    try:
+        root = ElementTree.fromstring(re.sub(r"^\s*<\?xml.*?>", "", text))
+    except ElementTree.ParseError as error:
+        raise UnreadableText(path, f"it is cut off or not XML ({error})") from error
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    if root.tag.lower() != "annotation":
+        return None
+
+    width, height = (to_number(root.findtext(f"size/{side}")) for side in ("width", "height"))
+    frame = (width, height) if width > 0 and height > 0 else None
+    objects = []
+    for found in root.findall("object"):
+        edges = {edge.tag: to_number(edge.text) for box in found.findall("bndbox") for edge in box}
+        x1, y1, x2, y2 = (edges.get(edge, math.nan) for edge in ("xmin", "ymin", "xmax", "ymax"))
+        label = found.findtext("name", "").strip() or None
+        objects.append(
+            (label, Box((x1, y1, x2, y2), frame), to_number(found.findtext("difficult")) == 1)
+        )
+    return Annotation(root.findtext("filename", ""), objects)
+
+
+def read_voc(files: Files) -> Listing:
+    listing = Listing("voc", "Pascal VOC boxes")
+    images, parts = ImageIndex(files.images), _image_sets(files, listing)
+    for file in files.ending_in(".xml"):
+        try:
+            annotation = parse(file.path)
+        except UnreadableText as error:
+            listing.refused[file] = error.reason
+            continue
+        if annotation is None:
+            continue
+        image = images.beside(file) or images.named(annotation.filename, file)
+        if image is None or not annotation.objects:
+            listing.refused[file] = "it has no boxes" if image else "no single image matches it"
+            continue
+        listing.used.add(file)
+        listed = (parts.get((tree, fold(file.name.stem))) for tree in file.name.parents)
+        part = next(filter(None, listed), None) or split_in_folders(file)
+        listing.entries += [
+            Entry(image, label, part, box, {"difficult": True} if difficult else {})
+            for label, box, difficult in annotation.objects
+        ]
+    if listing.entries:
+        name_classes_from(files, listing)
+    return listing
+
+
+def _image_sets(files: Files, listing: Listing) -> dict[tuple[PurePosixPath, str], str]:
+    """The part of each stem in ImageSets, for each VOC tree in the source."""
+    lists = [
+        (part, file)
+        for file in files.ending_in(".txt")
+        if (part := split_named(file.name.stem))
+        and fold(file.name.parent.name) in ("main", "imagesets")
+    ]
+    parts = {}
+    # trainval.txt repeats the validation items, so the held-out lists have the last word.
+    for part, file in sorted(lists, key=lambda found: HELD_OUT_RANK[found[0]]):
+        listing.used.add(file)
+        sets = file.name.parent
+        tree = (sets.parent if fold(sets.name) == "main" else sets).parent
+        for line in read_text(file.path).splitlines():
+            name = PurePosixPath(fold(line).replace("\\", "/"))
+            is_file = name.suffix in (".xml", *IMAGE_SUFFIXES)
+            parts[tree, name.stem if is_file else name.name] = part
+    return parts

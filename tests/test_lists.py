@@ -1,0 +1,177 @@
+"""Label lists, Huawei 2019's files, and FiftyOne datasets."""
+
+import csv
+import io
+import json
+
+import fiftyone as fo
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import read, write, write_images
+from wastebench import WastebenchError
+from wastebench.ingest.sources import open_source
+
+CLEAN = "path,label\nimg/a.jpg,玻璃瓶\nimg/b c.jpg,NA\n"
+EXPECTED = [("img/a.jpg", "玻璃瓶", None), ("img/b c.jpg", "NA", None)]
+
+
+@pytest.fixture(scope="module")
+def shared_photos(tmp_path_factory):
+    return write_images(tmp_path_factory.mktemp("photos"), *(f"{n}.jpg" for n in range(6)))
+
+
+@pytest.fixture
+def source(tmp_path):
+    return write_images(tmp_path / "in", "img/a.jpg", "img/b c.jpg")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "gbk")),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace("\n", "\n\n,\n"),
+        "Survey of May, second pass\n\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("path,label", " File Name , CLASS"),
+        CLEAN.replace("/", "\\"),
+        CLEAN.replace("img/", "D:\\work\\img\\"),
+        CLEAN.replace("img/", "").replace(".jpg", "").replace("path", "id"),
+        CLEAN.removeprefix("path,label\n"),
+        CLEAN + "img/a.jpg,玻璃瓶\n",
+    ],
+)
+def test_a_list_as_people_save_it(source, content):
+    assert read(write(source / "labels.csv", content)) == read(source) == EXPECTED
+
+
+@given(
+    st.lists(
+        st.text("ab =1+$.,;'\"<>苹", min_size=1, max_size=6).map(str.strip).filter(bool),
+        min_size=6,
+        max_size=6,
+    ),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.permutations(["file", "label", "note"]),
+)
+def test_any_labels_in_any_dialect(shared_photos, labels, delimiter, encoding, columns):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns, delimiter=delimiter)
+    writer.writeheader()
+    writer.writerows(
+        {"file": f"{n}.jpg", "label": label, "note": "a; b, c"} for n, label in enumerate(labels)
+    )
+    path = write(shared_photos / "list.csv", text.getvalue().encode(encoding))
+    assert [label for _, label, _ in read(path)] == labels
+
+
+def test_split_and_extra_columns(api, source, name, table):
+    columns = {
+        "image": ["img/a.jpg", "img/b c.jpg", "img/gone.jpg"],
+        "label": ["pear", "cell", "cell"],
+        "bin": ["wet", "有害垃圾", "有害垃圾"],
+        "split": ["Train", "test", "test"],
+        "Source URL": ["http://example.com/a", None, None],
+        "camera": [1, 2, 2],
+        "grams": [1.5, 20, 3],
+        "lot": ["007", "010", "011"],
+        "tags": ["x", "y", "z"],
+    }
+    pd.DataFrame(columns).to_parquet(source / "list.parquet")
+    found = api.ingest(source, name=name)
+    assert (found.given_split, found.files.not_found) == ({"train": 1, "test": 1}, ["img/gone.jpg"])
+    row = table(name).loc["img/a.jpg"]
+    assert row[["major", "source_url", "camera", "grams", "lot", "given_tags"]].tolist() == [
+        *("kitchen", "http://example.com/a", "1", 1.5, "007", "x")
+    ]
+    assert api.ingest(source, name=name).fields == found.fields
+
+
+def test_trashnets_own_lists(tmp_path):
+    photos = write_images(
+        tmp_path / "photos", "glass/glass1.jpg", "trash/trash1.jpg", "paper/paper1.jpg"
+    )
+    lists = {
+        "one-indexed-files-notrash_train": "glass1.jpg 1",
+        "one-indexed-files-notrash_val": "paper1.jpg 2",
+        "one-indexed-files-notrash_test": "trash1.jpg 6",
+        "zero-indexed-files": "glass1.jpg 0\npaper1.jpg 1\ntrash1.jpg 5",
+    }
+    for stem, lines in lists.items():
+        write(tmp_path / f"lists/{stem}.txt", lines)
+    expected = [("glass", "train"), ("paper", "val"), ("trash", "test")]
+    assert [row[1:] for row in read(tmp_path / "lists", images=photos)] == expected
+    assert [row[1:] for row in read(tmp_path)] == expected
+
+
+def test_a_list_may_point_elsewhere_only_if_it_is_the_source(source, tmp_path):
+    path = write(tmp_path / "lists/a.csv", f"path,label\n{source / 'img/a.jpg'},can\n")
+    assert read(path) == [("img/a.jpg", "can", None)]
+    with pytest.raises(WastebenchError, match="--images"):
+        read(path.parent)
+
+
+def test_lists_that_cannot_be_trusted(tmp_path):
+    write_images(tmp_path, "a.jpg", "b.jpg")
+    for content, message in [
+        ("file,stuff,who\na.jpg,can,me", "--label-field.*stuff, who"),
+        ("a.jpg,can,me", "no header"),
+        ("file,label\na.jpg,can,tin", "more cells than the header"),
+        ("file,label,split\na.jpg,can,later", "'later'"),
+        ('file,label\na.jpg,"can\nb.jpg,tin\n', "line"),
+    ]:
+        with pytest.raises(WastebenchError, match=message):
+            read(write(tmp_path / "a.csv", content))
+    path = write(tmp_path / "a.csv", "file,stuff,who\na.jpg,can,me")
+    assert read(path, label_field="Stuff") == [("a.jpg", "can", None)]
+
+
+def test_a_list_that_contradicts_the_class_folders_is_ambiguous(tmp_path):
+    write_images(tmp_path, "glass/1.jpg", "paper/1.jpg")
+    write(tmp_path / "predictions.csv", "path,label\nglass/1.jpg,paper\npaper/1.jpg,paper")
+    with pytest.raises(WastebenchError, match=r"--format list.*--format folders"):
+        read(tmp_path)
+    assert [label for _, label, _ in read(tmp_path, format="folders")] == ["glass", "paper"]
+
+
+@pytest.mark.parametrize("rule", [None, {"0": "其他垃圾/饭盒", "37": "有害垃圾/电池"}])
+def test_huawei_2019(tmp_path, rule):
+    write_images(tmp_path, *(f"train_data/img_{n}.jpg" for n in (1, 2, 3)))
+    for number, line in enumerate(["img_1.jpg, 0", "img_2.jpg, 37\r\n", "damaged"], start=1):
+        write(tmp_path / f"train_data/img_{number}.txt", line)
+    if rule:
+        write(tmp_path / "garbage_classify_rule.json", json.dumps(rule, ensure_ascii=False))
+    listing = open_source(tmp_path).listing
+    names = ("饭盒", "电池") if rule else ("一次性快餐盒", "干电池")
+    assert listing.bins == dict(zip(names, ("other", "hazardous"), strict=True))
+    assert [str(file.name) for file in listing.refused] == ["train_data/img_3.txt"]
+
+
+def test_an_existing_fiftyone_dataset_is_only_read(api, source, name, table, tmp_path):
+    theirs = fo.Dataset(f"{name}-theirs")
+    for file, tag in (("a.jpg", "train"), ("b c.jpg", "test")):
+        box = fo.Detection(label="lid", bounding_box=[0.25, 0.5, 0.5, 0.25])
+        labels = {
+            "kind": fo.Classification(label=tag[::-1]),
+            "found": fo.Detections(detections=[box]),
+        }
+        theirs.add_sample(
+            fo.Sample(filepath=str(source / "img" / file), tags=[tag], site=3, **labels)
+        )
+    before = theirs.to_dict()
+    with pytest.raises(WastebenchError, match=r"--label-field.*kind, found"):
+        api.ingest(f"fiftyone:{theirs.name}", name=name)
+    found = api.ingest(f"fiftyone:{theirs.name}", name=name, label_field="kind")
+    assert (found.classes, found.given_split) == ({"niart": 1, "tset": 1}, {"train": 1, "test": 1})
+    assert table(name)["site"].tolist() == [3, 3]
+    assert theirs.to_dict() == before
+
+    theirs.export(str(tmp_path / "out"), fo.types.FiftyOneDataset, progress=False)
+    api.ingest(tmp_path / "out", name=f"{name}-boxes", label_field="found")
+    assert [list(box) for box in table(f"{name}-boxes")["box"]] == [[16, 24, 48, 36]] * 2
