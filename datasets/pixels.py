@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -50,11 +51,16 @@ class Pixels:
 
     def __init__(self, side: int = WORKING_SIDE) -> None:
         self.side = side
-        self._cache = ArrayCache(f"pixels/bicubic-{side}-v1", np.uint8, (side, side, 3))
+        self._cache = ArrayCache(f"pixels/{side}-v1", np.uint8, (side, side, 3))
 
     def remember(self, content_hash: str, image: Image.Image) -> np.ndarray:
-        resized = image.resize((self.side, self.side), Image.Resampling.BICUBIC, reducing_gap=3)
-        pixels = np.asarray(resized)
+        # Linear steps of less than twofold, between box averages: no aliasing, at twice the speed
+        # of one bicubic filter.
+        double = 2 * self.side
+        factors = (max(1, image.width // double), max(1, image.height // double))
+        reduced = np.asarray(image.reduce(factors) if max(factors) > 1 else image)
+        doubled = cv2.resize(reduced, (double, double))
+        pixels = cv2.resize(doubled, (self.side, self.side), interpolation=cv2.INTER_AREA)
         self._cache.put(content_hash, pixels)
         return pixels
 

@@ -78,9 +78,7 @@ def read_rows(path: Path, is_start: Callable[[Row], bool]) -> list[Row]:
             cells = ([cell.strip() for cell in row] for row in parsed)
             return [row for row in cells if any(row)]
         except csv.Error as error:
-            raise UnreadableText(
-                path, f"a quote is not closed by line {parsed.line_num} ({error})"
-            ) from error
+            raise UnreadableText(path, f"a quote is misplaced by line {parsed.line_num}") from error
 
     starts = [
         (at, -len(row), delimiter)

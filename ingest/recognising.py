@@ -1,5 +1,6 @@
 """Choosing the reader for a source."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.errors import listing as listed
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.ingest.files import File, Files
-from wastebench.ingest.listing import Listing
+from wastebench.ingest.listing import Entry, Listing
 from wastebench.ingest.readers.coco import read_coco
 from wastebench.ingest.readers.fiftyone_dataset import read_exported
 from wastebench.ingest.readers.folders import read_flat, read_folders
@@ -45,7 +46,7 @@ def recognise(
     rivals = [
         listing for listing in found if listing.format != "list" or _has_labels(listing)
     ] or found
-    if not rivals and (only or not files.images or _suspects_annotations(files, readings)):
+    if not rivals and not files.images:
         raise _nothing_found(files, readings, "in any known format")
     if len(rivals) > 1:
         raise _ambiguous(files, rivals)
@@ -56,6 +57,8 @@ def recognise(
             raise
         return rivals[0]
     if not rivals:
+        if _suspects_annotations(readings, folders):
+            raise _nothing_found(files, readings, "in any known format")
         for listing in readings:
             folders.refused |= listing.refused
         return folders
@@ -71,10 +74,19 @@ def _has_labels(listing: Listing) -> bool:
     return any(entry.label for entry in listing.entries)
 
 
-def _suspects_annotations(files: Files, readings: list[Listing]) -> bool:
-    """Whether annotation files that gave nothing are too many to be strays."""
-    failed = max(len(listing.refused) + len(listing.unmatched) for listing in readings)
-    return 2 * failed > len(files.images) and failed > 1
+def _class_count(listing: Listing) -> int:
+    return len({entry.label for entry in listing.entries} - {None})
+
+
+def _suspects_annotations(readings: list[Listing], folders: Listing) -> bool:
+    """Whether files that gave nothing were meant as the labels, and are not just strays."""
+    refused = [file for listing in readings for file in listing.refused]
+    failed = len(refused) + sum(len(listing.unmatched) for listing in readings)
+    return bool(failed) and (
+        _class_count(folders) < 2
+        or 2 * failed > len(folders.entries)
+        or any(re.search("annot|instances|label", fold(file.name.stem)) for file in refused)
+    )
 
 
 def _competes(folders: Listing, chosen: Listing) -> bool:
@@ -94,6 +106,8 @@ def _competes(folders: Listing, chosen: Listing) -> bool:
 
 def _with_folder_labels(chosen: Listing, folders: Listing) -> Listing:
     """A list without labels adds its split and columns to the class folders."""
+    if _class_count(folders) < 2:
+        folders = replace(chosen, entries=[Entry(image) for image in sorted(folders.images)])
     extra = {entry.image: entry for entry in chosen.entries}
     folders.entries = [
         replace(entry, given_split=row.given_split or entry.given_split, fields=row.fields)

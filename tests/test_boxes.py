@@ -232,6 +232,13 @@ def test_yolo(api, tmp_path, name, table, images, labels, file, names):
     assert boxes_of(table(name)) == [("can", [16, 18, 48, 30]), ("no", [16, 12, 48, 36])]
 
 
+def test_damaged_annotations_never_pass_for_class_folders(tmp_path):
+    write_images(tmp_path, "batch_1/a.jpg", "batch_1/b.jpg", "batch_2/c.jpg")
+    write(tmp_path / "annotations.json", '{"images": [')
+    with pytest.raises(WastebenchError, match=r"annotations\.json: it is not valid JSON"):
+        read(tmp_path)
+
+
 def test_an_ambiguous_source_names_the_option(tmp_path):
     write_images(tmp_path, "a.jpg")
     write(tmp_path / "a.xml", voc(CAN))

@@ -65,6 +65,9 @@ def test_the_app_opens_on_a_confusion_in_both_directions(api, job, page, table):
         expect(page.locator("[data-cy=looker]").get_by_text("out-of-fold")).to_have_count(
             browsing.roles["out-of-fold"]
         )
+        page.locator("[data-cy=looker]").first.click()
+        expect(page.locator("[data-cy=modal] canvas[canvas-loaded=true]")).to_be_visible()
+        page.keyboard.press("Escape")
         page.click("[data-cy=new-panel-btn]")
         page.get_by_text("Model Evaluation").click()
         page.get_by_role("button", name=re.compile("Classification eval_probe")).click()

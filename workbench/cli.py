@@ -3,6 +3,7 @@
 The API takes seconds to import, so that waits until a command runs and `--help` stays instant.
 """
 
+import io
 import sys
 import time
 from collections.abc import Callable
@@ -350,4 +351,7 @@ def _command(as_json: bool, call: Callable[[Any, Callable[[object], None]], Any]
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A class name that the terminal's encoding lacks must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="wastebench")

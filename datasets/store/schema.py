@@ -63,15 +63,14 @@ ALL_COLUMNS = [*COLUMNS, *_STANDARD_PATHS]
 
 
 def declare_fields(dataset: fo.Dataset) -> None:
-    for column in COLUMNS.values():
-        is_label = column.kind is fo.Classification
-        dataset.add_sample_field(
-            column.field,
-            fo.EmbeddedDocumentField if is_label else column.kind,
-            embedded_doc_type=column.kind if is_label else None,
-            subfield=column.element,
-            read_only=not column.editable,
-        )
+    def field(column: Column) -> fo.Field:
+        read_only = not column.editable
+        if column.kind is fo.Classification:
+            return fo.EmbeddedDocumentField(column.kind, read_only=read_only)
+        element = {"field": column.element()} if column.element else {}
+        return column.kind(**element, read_only=read_only)
+
+    dataset.merge_sample_field_schema({column.field: field(column) for column in COLUMNS.values()})
     # A box shows as its crop in the grid, and in its whole photo when it is opened.
     dataset.app_config.media_fields = ["filepath", COLUMNS["context_path"].field]
     dataset.app_config.modal_media_field = COLUMNS["context_path"].field

@@ -23,7 +23,7 @@ def read_stored(name: str, label_field: str | None) -> tuple[Files, Listing]:
         raise WastebenchError(f"FiftyOne has no dataset '{name}'; it has {known}.")
     dataset = fo.load_dataset(name, reload=True)
     paths = [Path(path) for path in dict.fromkeys(dataset.values("filepath"))]
-    root = Path(os.path.commonpath([path.parent for path in paths] or ["/"]))
+    root = Path(os.path.commonpath([path.parent for path in paths] or [Path("/")]))
     files = Files(
         root, [File(path, PurePosixPath(*path.relative_to(root).parts)) for path in paths]
     )

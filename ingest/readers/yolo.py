@@ -8,7 +8,7 @@ from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.taxonomy.rules import Rule
 from wastebench.datasets.text import UnreadableText, read_text
 from wastebench.ingest.classes import name_classes_from
-from wastebench.ingest.files import Files
+from wastebench.ingest.files import File, Files
 from wastebench.ingest.listing import Box, Entry, Listing
 from wastebench.ingest.matching import ImageIndex, split_in_folders, split_named
 
@@ -16,7 +16,8 @@ from wastebench.ingest.matching import ImageIndex, split_in_folders, split_named
 def read_yolo(files: Files) -> Listing:
     listing = Listing("yolo", "YOLO boxes")
     images = ImageIndex(files.images)
-    lists, orphans, parts = set(), {}, {}
+    lists, orphans = set(), {}
+    parts: dict[File | None, str] = {}
     for file in files.ending_in(".txt"):
         if (part := split_named(file.name.stem)) and not images.beside(file):
             lists.add(file)

@@ -66,6 +66,8 @@ def ingest(
     table = None if taxonomy is None else load_table(taxonomy)
     source_name, origin = identify(source, format)
     if Path(origin).exists() and (copy := find_portable_copy(locate(source))):
+        if add or taxonomy:
+            raise WastebenchError("A portable copy restores whole, so drop --add and --taxonomy.")
         return _restore(copy, name)
     name = source_name if name is None else name
     options = {
@@ -80,6 +82,9 @@ def ingest(
     earlier = _earlier_source(store, origin, add) if store else None
     given = (earlier.options if earlier else {}) | {k: str(v) for k, v in options.items() if v}
     opened = open_source(source, **given)
+    if opened.listing.format not in ("folders", "flat"):
+        # Should its annotations later be damaged, the source must not pass for class folders.
+        given["format"] = opened.listing.format
     notes = []
     if table is not None:
         notes = check_table(
