@@ -15,6 +15,7 @@ from wastebench.datasets.pixels import ImageRef, image_refs
 
 KEEP_TAG = "keep"
 SET_ASIDE_TAG = "set-aside"
+RELABELLED_TAG = "relabelled"
 
 # Findings, as listed in `issues`. Those that set an item aside are also its `excluded_reason`.
 UNREADABLE = "unreadable"
@@ -23,17 +24,45 @@ COPY = "copy"
 LABEL_CONFLICT = "label_conflict"
 DOUBTFUL_LABEL = "label"
 LEAK = "leak"
+OVERLAP = "overlap"
+UNLABELLED = "unlabelled"
+OFF_TOPIC = "off_topic"
+BLURRY = "blurry"
+DARK = "dark"
+WASHED_OUT = "washed_out"
+BLANK = "blank"
+TINY = "tiny"
+ODD_SHAPE = "odd_shape"
 REVIEWER = "reviewer"
 DROPPED = "dropped"
 
 ISSUES = {
     UNREADABLE: "cannot be read",
     MISSING: "gone from its source",
-    COPY: "copy of another item",
     LABEL_CONFLICT: "copies with different labels",
-    DOUBTFUL_LABEL: "label looks wrong",
+    COPY: "copy of another item",
+    OVERLAP: "in several sources",
     LEAK: "would leak into held-out items",
+    DOUBTFUL_LABEL: "label looks wrong",
+    UNLABELLED: "no label",
+    OFF_TOPIC: "off topic",
+    BLURRY: "blurred",
+    DARK: "dark",
+    WASHED_OUT: "washed out",
+    BLANK: "nearly blank",
+    TINY: "tiny",
+    ODD_SHAPE: "oddly shaped",
 }
+FLAWS = (BLURRY, DARK, WASHED_OUT, BLANK, TINY, ODD_SHAPE)
+QUEUE_ORDER = {
+    **dict.fromkeys((LABEL_CONFLICT, COPY, OVERLAP), ("copy_group", False)),
+    LEAK: ("shot_group", False),
+    DOUBTFUL_LABEL: ("label_score", False),
+    UNLABELLED: ("suggestion_confidence", True),
+    OFF_TOPIC: ("off_topic_score", True),
+    **dict.fromkeys(FLAWS, ("quality_score", False)),
+}
+"""The column that puts a finding's worst items first, and whether it descends."""
 REASONS = ISSUES | {REVIEWER: "set aside by a reviewer", DROPPED: "class was dropped"}
 
 
@@ -41,6 +70,19 @@ def images_of(items: pd.DataFrame) -> list[ImageRef]:
     """Each item's own picture: its source file, or the stored crop of a box."""
     paths = items["path"].where(items["box"].isna(), items["display_path"])
     return image_refs(paths, items["content_hash"])
+
+
+def readable(items: pd.DataFrame) -> pd.DataFrame:
+    return items[~items["missing"] & items["unreadable"].isna()]
+
+
+def holds(lists: pd.Series, value: str) -> pd.Series:
+    """Whether each list in a column has `value` in it."""
+    return pd.Series([value in (found or ()) for found in lists], lists.index, dtype=bool)
+
+
+def with_issue(items: pd.DataFrame, kind: str) -> pd.DataFrame:
+    return items[holds(items["issues"], kind)]
 
 
 def plain(column: Iterable[Any]) -> list[Any]:

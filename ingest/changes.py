@@ -12,7 +12,10 @@ from wastebench.ingest.listing import Entry
 from wastebench.ingest.scanning import Scan, Scanner, file_stamp
 
 _SCANNED = [field.name for field in fields(Scan)]
-_FOUND_IN_PIXELS = ["copy_group", "shot_group", "label_score", "suggested_label"]
+_FOUND_IN_PIXELS = [
+    *("copy_group", "shot_group", "label_score", "suggested_label", "suggestion_confidence"),
+    *("off_topic_score", "off_topic_kind", "quality_score", "flaws"),
+]
 # From the surest match to the least: unchanged, moved, edited, and a box that was redrawn.
 _MATCHES = (
     ["name", "photo_hash", "annotated_box", "source_label"],

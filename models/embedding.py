@@ -1,8 +1,8 @@
-"""Embeddings from a frozen DINOv2, cached by content."""
+"""Embeddings from frozen networks, cached by content."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -18,16 +18,25 @@ _WIDTH = 384
 # Middle blocks keep the texture that tells glass from plastic; the last has the object's identity.
 _BLOCKS = (7, 9, 11)
 
+_prepared: dict[str, Any] = {}
 
-class Embedder:
-    """The class token and the mean patch token of three blocks, end to end."""
 
-    size = 2 * len(_BLOCKS) * _WIDTH
+class FrozenNetwork(ABC):
+    size: ClassVar[int]
+    side: ClassVar[int]
 
-    def __init__(self, runtime: Runtime | None = None) -> None:
+    def __init__(self, weights: str, runtime: Runtime | None = None) -> None:
         self.runtime = runtime or choose_runtime()
-        self.name = f"{BACKBONE}-{WORKING_SIDE}px-{self.runtime.name}-v1"
+        self.name = f"{weights}-{self.side}px-{self.runtime.name}-v1"
         self._cache = ArrayCache(f"embeddings/{self.name}", np.float16, (self.size,))
+
+    @abstractmethod
+    def load(self) -> Any:
+        """The network in full precision. It is asked for only when an embedding is missing."""
+
+    @abstractmethod
+    def features(self, network: Any, pixels: torch.Tensor) -> torch.Tensor:
+        """A row for each image of a batch, whose values run from 0 to 1."""
 
     def embed(self, images: Sequence[ImageRef]) -> np.ndarray:
         """A float16 row for each image. Only content that was never embedded is computed."""
@@ -46,38 +55,19 @@ class Embedder:
                 embeddings[rows] = embedding
         return embeddings
 
-    @staticmethod
-    def identity(embeddings: np.ndarray) -> np.ndarray:
-        """The part that best says whether two photos show one object: the last class token."""
-        return embeddings[:, -2 * _WIDTH : -_WIDTH]
-
     def _compute(self, images: Sequence[ImageRef]) -> Iterator[np.ndarray]:
-        runtime, pixels, network = self.runtime, Pixels(), _network(self.runtime)
-        mean, deviation = (
-            255 * torch.tensor(network.pretrained_cfg[key], device=runtime.device)
-            for key in ("mean", "std")
-        )
+        runtime, pixels = self.runtime, Pixels(self.side)
+        if self.name not in _prepared:
+            _prepared[self.name] = runtime.prepare(self.load())
 
         @torch.inference_mode()
         def embed_batch(batch: Sequence[ImageRef]) -> np.ndarray:
-            padded = np.zeros((runtime.batch_size, pixels.side, pixels.side, 3), np.uint8)
+            padded = np.zeros((runtime.batch_size, self.side, self.side, 3), np.uint8)
             for row, image in enumerate(batch):
                 padded[row] = pixels.load(image)
-            inputs = (torch.from_numpy(padded).to(runtime.device) - mean) / deviation
-            blocks = network.forward_intermediates(
-                inputs.permute(0, 3, 1, 2).to(runtime.dtype),
-                indices=list(_BLOCKS),
-                return_prefix_tokens=True,
-                norm=True,
-                output_fmt="NLC",
-                intermediates_only=True,
-            )
-            pooled = [
-                tokens.mean(dim=1, dtype=torch.float32)
-                for patches, class_token in blocks
-                for tokens in (class_token, patches)
-            ]
-            embeddings = torch.cat(pooled, dim=1)[: len(batch)].half().cpu().numpy()
+            inputs = torch.from_numpy(padded).to(runtime.device).permute(0, 3, 1, 2) / 255
+            features = self.features(_prepared[self.name], inputs)
+            embeddings = features[: len(batch)].half().cpu().numpy()
             for image, embedding in zip(batch, embeddings, strict=True):
                 self._cache.put(image.content_hash, embedding)
             return embeddings
@@ -88,16 +78,49 @@ class Embedder:
             yield from embeddings
 
 
-@cache
-def _network(runtime: Runtime) -> Any:
-    import timm  # Slow to import, and not needed when every embedding is cached.
+class Embedder(FrozenNetwork):
+    """DINOv2-S: the class token and the mean patch token of three blocks, end to end."""
 
-    weights = fetch(f"timm/{BACKBONE}", "model.safetensors", kind="model", what="DINOv2's weights")
-    network = timm.create_model(
-        BACKBONE,
-        pretrained=True,
-        pretrained_cfg_overlay={"file": str(weights)},
-        num_classes=0,
-        img_size=WORKING_SIDE,
-    )
-    return runtime.prepare(network)
+    size = 2 * len(_BLOCKS) * _WIDTH
+    side = WORKING_SIDE
+
+    def __init__(self, runtime: Runtime | None = None) -> None:
+        super().__init__(BACKBONE, runtime)
+
+    @staticmethod
+    def identity(embeddings: np.ndarray) -> np.ndarray:
+        """The part that best says whether two photos show one object: the last class token."""
+        return embeddings[:, -2 * _WIDTH : -_WIDTH]
+
+    def load(self) -> Any:
+        import timm
+
+        weights = fetch(
+            f"timm/{BACKBONE}", "model.safetensors", kind="model", what="DINOv2's weights"
+        )
+        return timm.create_model(
+            BACKBONE,
+            pretrained=True,
+            pretrained_cfg_overlay={"file": str(weights)},
+            num_classes=0,
+            img_size=self.side,
+        )
+
+    def features(self, network: Any, pixels: torch.Tensor) -> torch.Tensor:
+        mean, deviation = (
+            pixels.new_tensor(network.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std")
+        )
+        blocks = network.forward_intermediates(
+            ((pixels - mean) / deviation).to(self.runtime.dtype),
+            indices=list(_BLOCKS),
+            return_prefix_tokens=True,
+            norm=True,
+            output_fmt="NLC",
+            intermediates_only=True,
+        )
+        pooled = [
+            tokens.mean(dim=1, dtype=torch.float32)
+            for patches, class_token in blocks
+            for tokens in (class_token, patches)
+        ]
+        return torch.cat(pooled, dim=1)

@@ -65,7 +65,8 @@ def fit_head(
 
     Those inner folds also choose the ridge and the temperature, so no other items are needed.
     """
-    sample = embeddings[_spread_sample(labels, landmarks, seed)]
+    chosen = _spread_sample(labels, landmarks, seed)
+    sample = embeddings[chosen]
     head = KernelHead(
         mean=sample.mean(axis=0, dtype=np.float32),
         deviation=sample.astype(np.float32).std(axis=0) + 1e-6,
@@ -87,8 +88,13 @@ def fit_head(
     ridges = _RIDGES if ridge is None else (ridge,)
     scores = np.empty((len(ridges), len(labels), class_count))
     for fold, (fold_gram, fold_moments) in zip(folds, equations, strict=True):
-        rest = gram - fold_gram
-        weights = np.stack([_solve(rest + r * penalty, moments - fold_moments) for r in ridges])
+        # New items are never landmarks, so the items left out must not be either.
+        kept = np.flatnonzero(~np.isin(chosen, fold))
+        rest, rest_penalty = (matrix[kept][:, kept] for matrix in (gram - fold_gram, penalty))
+        weights = np.zeros((len(ridges), *moments.shape))
+        weights[:, kept] = [
+            _solve(rest + r * rest_penalty, (moments - fold_moments)[kept]) for r in ridges
+        ]
         for rows, kernel in head.kernels(embeddings[fold], np.float32):
             scores[:, fold[rows]] = kernel @ weights
 

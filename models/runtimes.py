@@ -30,7 +30,7 @@ class Runtime:
             if self.dtype == torch.bfloat16 and hasattr(module, "fused_attn"):
                 module.fused_attn = False  # type: ignore[assignment]
             for name, child in module.named_children():
-                if self.int8 and isinstance(child, nn.Linear):
+                if self.int8 and type(child) is nn.Linear:
                     setattr(module, name, Int8Linear(child))
         return network.eval().requires_grad_(False).to(self.device, self.dtype)
 

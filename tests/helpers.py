@@ -84,3 +84,8 @@ def read(source, **options):
 
     entries = open_source(source, **options).listing.entries
     return sorted(((str(e.image.name), e.label, e.given_split) for e in entries), key=str)
+
+
+def open_app(page, url):
+    page.goto(url)
+    page.get_by_role("button", name="Dismiss").click()

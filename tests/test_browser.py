@@ -11,6 +11,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from helpers import open_app
 from wastebench import WastebenchError
 
 ODD_NAMES = {
@@ -20,12 +21,6 @@ ODD_NAMES = {
     "plastic": "苹果",
     "cardboard": "香蕉",
 }
-expect.set_options(timeout=30_000)
-
-
-def open_app(page, url):
-    page.goto(url)
-    page.get_by_role("button", name="Dismiss").click()
 
 
 def test_a_click_on_the_matrix_shows_those_photos(job, page, table):

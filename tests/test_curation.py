@@ -6,8 +6,10 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from helpers import drawing, encoded, write
+from wastebench.datasets.curation.alignment import Picture
 from wastebench.datasets.curation.audit import find_groups
-from wastebench.datasets.curation.copies import Picture, are_copies
+from wastebench.datasets.curation.comparison import Verdict
+from wastebench.datasets.curation.copies import judge
 from wastebench.datasets.curation.neighbours import find_neighbours
 from wastebench.datasets.curation.shots import group_shots
 from wastebench.datasets.pixels import WORKING_SIDE, Pixels
@@ -23,6 +25,7 @@ EDITS = {
     "tilted": lambda image: image.rotate(6, Image.Resampling.BICUBIC),
     "letterboxed": lambda image: ImageOps.pad(image, (400, 400)),
     "darkened": lambda image: ImageEnhance.Brightness(image).enhance(0.75),
+    "watermarked": lambda image: watermarked(image),
     "grey": lambda image: image.convert("L"),
 }
 NO_PAIRS = np.empty((0, 2), int)
@@ -31,6 +34,16 @@ NO_PAIRS = np.empty((0, 2), int)
 def picture(image):
     saved = Image.open(io.BytesIO(encoded(image.convert("RGB"), quality=90)))
     return Picture(np.asarray(saved.resize((WORKING_SIDE, WORKING_SIDE))))
+
+
+def are_copies(first, second):
+    return judge(first, second) in (Verdict.COPY, Verdict.MARKED)
+
+
+def watermarked(image):
+    marked = image.copy()
+    ImageDraw.Draw(marked).text((90, 130), "stock-photos.example", "white", font_size=22)
+    return marked
 
 
 def on_conveyor(seed):

@@ -5,7 +5,7 @@ from sklearn.kernel_ridge import KernelRidge
 from wastebench import WastebenchError
 from wastebench.datasets.pixels import Pixels
 from wastebench.evaluation.metrics import measure
-from wastebench.models import embedding, runtimes
+from wastebench.models import runtimes
 from wastebench.models.embedding import Embedder
 from wastebench.models.head import fit_head
 from wastebench.models.runtimes import RUNTIMES, can_run, choose_runtime
@@ -44,7 +44,7 @@ def test_an_embedding_does_not_depend_on_its_company(runtime, images, monkeypatc
 def test_content_is_embedded_once_for_each_runtime(images, monkeypatch, tmp_path):
     monkeypatch.setenv("WASTEBENCH_HOME", str(tmp_path))
     first = Embedder(RUNTIMES["cpu-fp32"]).embed(images)
-    monkeypatch.setattr(embedding, "_network", lambda _: 1 / 0)
+    monkeypatch.setattr(Embedder, "features", lambda *_: 1 / 0)
     assert np.array_equal(Embedder(RUNTIMES["cpu-fp32"]).embed(images), first)
     with pytest.raises(ZeroDivisionError):
         Embedder(RUNTIMES["cpu-int8"]).embed(images)

@@ -4,8 +4,9 @@ Each returns a frozen dataclass, or a list of them, with the fields that `--json
 that the user can put right raises `wastebench.WastebenchError`.
 """
 
+from wastebench.stages.auditing import audit
 from wastebench.stages.browsing import browse
-from wastebench.stages.curating import audit, clean
+from wastebench.stages.cleaning import clean
 from wastebench.stages.evaluating import evaluate, report
 from wastebench.stages.exporting import export
 from wastebench.stages.ingesting import ingest
@@ -13,6 +14,7 @@ from wastebench.stages.managing import delete, describe_dataset, list_datasets, 
 from wastebench.stages.naming import taxonomy
 from wastebench.stages.predicting import predict
 from wastebench.stages.relinking import relink
+from wastebench.stages.reviewing import review, similar
 from wastebench.stages.splitting import split
 from wastebench.stages.training import train
 from wastebench.stages.whole_job import demo, run
@@ -32,7 +34,9 @@ __all__ = [
     "predict",
     "relink",
     "report",
+    "review",
     "run",
+    "similar",
     "split",
     "taxonomy",
     "train",

@@ -166,9 +166,18 @@ def relink(
 
 
 @app.command()
-def audit(dataset: Dataset, as_json: Json = False) -> None:
-    """Find copies, repeated shots and doubtful labels."""
-    _command(as_json, lambda api, _: api.audit(dataset))
+def audit(
+    dataset: Dataset,
+    suggest: Annotated[
+        bool, Option("--suggest", help="Suggest labels for unlabelled items, with SigLIP.")
+    ] = False,
+    classes: Annotated[
+        str | None, Option(metavar="A,B", help="The classes to suggest. Default: the dataset's.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Find copies, wrong labels, off-topic and poor images."""
+    _command(as_json, lambda api, _: api.audit(dataset, suggest=suggest, classes=_names(classes)))
 
 
 @app.command()
@@ -235,7 +244,8 @@ def browse(
         str | None, Option(metavar="A:B", help="Show the mistakes between two classes.")
     ] = None,
     issue: Annotated[
-        str | None, Option(metavar="KIND", help="Show a finding: copy, label_conflict, label ...")
+        str | None,
+        Option(metavar="KIND", help="Review a finding: copy, label, off_topic, blurry ..."),
     ] = None,
     port: Annotated[int | None, Option(help="Default: 5151, or any free port.")] = None,
     no_open: Annotated[bool, Option("--no-open", help="Do not open a browser.")] = False,
@@ -319,6 +329,10 @@ def delete(
     _command(as_json, confirmed)
 
 
+def _names(typed: str | None) -> list[str] | None:
+    return None if typed is None else typed.replace("\uff0c", ",").split(",")
+
+
 def _training(
     model: str, run: str | None, level: str, classes: str | None, settings: list[str] | None
 ) -> dict[str, Any]:
@@ -328,7 +342,7 @@ def _training(
         "model": model,
         "run": run,
         "level": level,
-        "classes": None if classes is None else classes.replace("\uff0c", ",").split(","),
+        "classes": _names(classes),
         "settings": dict(setting.split("=", 1) for setting in settings or []),
     }
 

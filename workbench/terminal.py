@@ -15,12 +15,13 @@ from rich.text import Text
 
 from wastebench.datasets import progress
 from wastebench.datasets.errors import counted, listing
-from wastebench.datasets.items import DOUBTFUL_LABEL, LABEL_CONFLICT, REASONS
+from wastebench.datasets.items import COPY, ISSUES, LEAK, MISSING, REASONS, UNREADABLE
 from wastebench.demo.messy_set import Drawn
 from wastebench.evaluation.report.wording import interval, percent
 from wastebench.evaluation.scoring import Evaluation
+from wastebench.stages.auditing import Audited
 from wastebench.stages.browsing import Browsing
-from wastebench.stages.curating import Audited, Cleaned
+from wastebench.stages.cleaning import Cleaned
 from wastebench.stages.evaluating import Report
 from wastebench.stages.exporting import Exported
 from wastebench.stages.ingesting import Ingested
@@ -171,7 +172,6 @@ class Terminal:
 
     @_describe.register
     def _audited(self, result: Audited) -> None:
-        doubtful = result.issues.get(DOUBTFUL_LABEL, 0)
         self._say(
             "Audit",
             f"{counted(result.copy_groups, 'group')} of copies. "
@@ -180,11 +180,16 @@ class Terminal:
         )
         conflicts = [f"One photo, different labels: {listing(files)}" for files in result.conflicts]
         self._say("", *_first(conflicts), style="yellow")
-        if conflicts:
-            self._suggest("", "browse", result.dataset, "--issue", LABEL_CONFLICT)
-        if doubtful:
-            self._say("", f"{counted(doubtful, 'doubtful label')}, left as given.", style="yellow")
-            self._suggest("", "browse", result.dataset, "--issue", DOUBTFUL_LABEL)
+        self._say("", *_first(result.warnings), style="yellow")
+        self._say("", result.suggested and f"Suggested: {_tally(result.suggested)}.")
+        found = [kind for kind in ISSUES if kind in result.issues]
+        if found:
+            rows = [[kind, ISSUES[kind], f"{result.issues[kind]:,}"] for kind in found]
+            self._console.print()
+            self._table(["Issue", "Finding", "Items"], rows, left=2, indent=_INDENT)
+            self._console.print()
+            asked = [kind for kind in found if kind not in (UNREADABLE, MISSING, COPY, LEAK)]
+            self._suggest("", "browse", result.dataset, "--issue", (asked or found)[0])
 
     @_describe.register
     def _cleaned(self, result: Cleaned) -> None:

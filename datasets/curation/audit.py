@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from wastebench.datasets.curation.alignment import signature
 from wastebench.datasets.curation.copies import find_copies
 from wastebench.datasets.curation.neighbours import find_neighbours
 from wastebench.datasets.curation.shots import group_shots
@@ -31,9 +32,15 @@ def find_groups(
 
     graph = find_neighbours(embeddings[first], classes[first])
     pixels = Pixels()
+
+    def pixels_of(index: int) -> np.ndarray:
+        return pixels.load(images[first[index]])
+
     pairs = find_copies(
         graph,
-        lambda index: pixels.load(images[first[index]]),
+        np.array([signature(pixels_of(index)) for index in range(len(hashes))]),
+        pixels_of,
+        classes=classes[first],
         photos=photo_number[first],
         is_box=photo[first] != hashes,
     )

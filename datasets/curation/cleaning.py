@@ -5,15 +5,22 @@ from typing import Literal
 import pandas as pd
 
 from wastebench.datasets.items import (
+    BLANK,
     COPY,
     DOUBTFUL_LABEL,
     DROPPED,
+    FLAWS,
     KEEP_TAG,
     LABEL_CONFLICT,
     MISSING,
+    OFF_TOPIC,
+    OVERLAP,
+    RELABELLED_TAG,
     REVIEWER,
     SET_ASIDE_TAG,
+    UNLABELLED,
     UNREADABLE,
+    holds,
 )
 from wastebench.datasets.splits.plan import HELD_OUT_RANK
 
@@ -26,19 +33,42 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> 
     "as-before" sets no new copy aside, but releases those whose reason no longer holds.
     """
     items = items.assign(tags=_tags_with_edits(items))
-    kept = items["tags"].map(lambda tags: KEEP_TAG in tags).astype(bool)
-    rejected = items["tags"].map(lambda tags: SET_ASIDE_TAG in tags).astype(bool)
-    unusable = {MISSING: items["missing"], UNREADABLE: items["unreadable"].notna()}
-    redundant, conflicting = _judge_copies(
-        items, kept, available=~(unusable[MISSING] | unusable[UNREADABLE] | rejected | dropped)
+    kept, rejected, relabelled = (
+        holds(items["tags"], tag) for tag in (KEEP_TAG, SET_ASIDE_TAG, RELABELLED_TAG)
     )
-    reviewed = kept | rejected | (items["label"] != items["original_label"])
+    unusable = {MISSING: items["missing"], UNREADABLE: items["unreadable"].notna()}
+    available = ~(unusable[MISSING] | unusable[UNREADABLE] | rejected | dropped)
+    redundant, conflicting = _judge_copies(items, kept, available)
+    # Setting a picture aside for what it shows must not bring in its copy instead.
+    unfit = rejected & (items["off_topic_kind"].notna() | holds(items["flaws"], BLANK))
+    follows = available & ~kept & items["copy_group"].isin(items["copy_group"][unfit].dropna())
+    rejected, available = rejected | follows, available & ~follows
+    labelled, off_topic = items["label"].notna(), items["off_topic_kind"].notna()
+    relabelled |= items["label"] != items["original_label"]
+    questions = {
+        LABEL_CONFLICT: conflicting,
+        COPY: redundant,
+        OVERLAP: items.groupby("copy_group")["source"].transform("nunique") > 1,
+        # No class suits a picture that does not belong, so it is asked about only once.
+        DOUBTFUL_LABEL: labelled
+        & items["suggested_label"].notna()
+        & ~relabelled
+        & ~off_topic
+        & ~conflicting,
+        OFF_TOPIC: off_topic & ~(relabelled & labelled),
+        **{flaw: holds(items["flaws"], flaw) for flaw in FLAWS},
+    }
+    # What a person has decided is never asked again, and one copy speaks for its group.
+    undecided = available & ~kept
+    about_copies = (LABEL_CONFLICT, COPY, OVERLAP)
     findings = pd.DataFrame(
         {
             **unusable,
-            LABEL_CONFLICT: conflicting,
-            COPY: redundant,
-            DOUBTFUL_LABEL: items["suggested_label"].notna() & ~reviewed,
+            **{
+                kind: asked & undecided & (~redundant | (kind in about_copies))
+                for kind, asked in questions.items()
+            },
+            UNLABELLED: ~labelled & available & ~redundant,
         }
     )
 
@@ -58,8 +88,8 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> 
         COPY: redundant & cleaned,
     }
     reason = pd.Series([None] * len(items), items.index, dtype=object)
-    for cause, holds in reversed(causes.items()):
-        reason[holds] = cause
+    for cause, applies in reversed(causes.items()):
+        reason[applies] = cause
     kinds = findings.columns.to_numpy(dtype=object)
     issues = [kinds[found].tolist() for found in findings.to_numpy(dtype=bool)]
     return items.assign(issues=pd.Series(issues, items.index, dtype=object), excluded_reason=reason)

@@ -37,7 +37,7 @@ def find_neighbours(embeddings: np.ndarray, classes: np.ndarray) -> Neighbours:
         nothing = np.empty(0)
         return Neighbours(vectors, 1.0, np.empty((0, 2), int), nothing, nothing, nothing)
 
-    nearest, distances = _nearest(vectors, wanted)
+    nearest, distances = nearest_rows(vectors, wanted)
     spread = _spread(vectors, classes)
     surroundings = (
         distances[:, _SURROUNDINGS_FROM:].clip(max=spread).mean(axis=1)
@@ -65,7 +65,7 @@ def _spread(vectors: np.ndarray, classes: np.ndarray) -> float:
     return scatter / freedom
 
 
-def _nearest(vectors: np.ndarray, wanted: int) -> tuple[np.ndarray, np.ndarray]:
+def nearest_rows(vectors: np.ndarray, wanted: int) -> tuple[np.ndarray, np.ndarray]:
     """Exact search in blocks of rows, so that memory grows only with the number of images."""
     count = len(vectors)
     nearest = np.empty((count, wanted), np.int64)

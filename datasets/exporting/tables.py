@@ -15,7 +15,9 @@ def _write_parquet(table: pd.DataFrame, path: Path) -> None:
     import pyarrow.parquet as pq
 
     # Stated types keep a column's type the same when it happens to be empty.
-    lists = {"box": pa.list_(pa.int32()), "issues": pa.list_(pa.string())}
+    lists = {"box": pa.list_(pa.int32())} | dict.fromkeys(
+        ("issues", "reasons", "tags"), pa.list_(pa.string())
+    )
     columns = {}
     for name, column in table.items():
         if name in lists or column.dtype.kind in "bif":
@@ -29,7 +31,7 @@ def _write_parquet(table: pd.DataFrame, path: Path) -> None:
 def _write_csv(table: pd.DataFrame, path: Path) -> None:
     def cell(value: object) -> object:
         if isinstance(value, list):
-            return json.dumps(value)
+            return json.dumps(value, ensure_ascii=False)
         # An apostrophe stops a spreadsheet from running the text as a formula.
         return (
             f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

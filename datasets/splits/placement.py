@@ -17,7 +17,14 @@ def place(items: pd.DataFrame, plan: SplitPlan | None) -> pd.DataFrame:
     """
     items = items.assign(split_group=_split_groups(items, plan.group_by if plan else None))
     if plan is None:
-        return items.assign(split=None, last_split=None)
+        rank = (
+            items["given_split"]
+            .where(items["excluded_reason"].isna())
+            .map(HELD_OUT_RANK)
+            .astype(float)
+        )
+        would_leak = rank < rank.groupby(items["split_group"]).transform("max")
+        return items.assign(split=None, last_split=None, issues=_with_leaks(items, would_leak))
 
     # `split` comes first, because a person may have edited it.
     part = items["split"].where(items["split"].isin(plan.parts), items["last_split"])
@@ -54,8 +61,12 @@ def place(items: pd.DataFrame, plan: SplitPlan | None) -> pd.DataFrame:
         last_split=part,
         split=part.where(items.index.isin(usable.index) & ~leaking, None),
         excluded_reason=items["excluded_reason"].where(~leaking, LEAK),
-        issues=items["issues"].where(~leaking, items["issues"].map(lambda found: [*found, LEAK])),
+        issues=_with_leaks(items, leaking),
     )
+
+
+def _with_leaks(items: pd.DataFrame, leaking: pd.Series) -> pd.Series:
+    return items["issues"].where(~leaking, items["issues"].map(lambda found: [*found, LEAK]))
 
 
 def holds_value(items: pd.DataFrame, plan: SplitPlan) -> pd.Series:

@@ -22,16 +22,22 @@ class Column:
 COLUMNS = {
     "label": Column("ground_truth", fo.Classification, "labels", editable=True),
     "major": Column("major", fo.Classification, "labels"),
-    "original_label": Column("original_label", fo.StringField, "findings"),
-    "source_label": Column("source_label", fo.StringField, "findings"),
+    "original_label": Column("original_label", fo.StringField, "origin"),
+    "source_label": Column("source_label", fo.StringField, "origin"),
     "issues": Column("issues", fo.ListField, "findings", element=fo.StringField),
+    "reasons": Column("reasons", fo.ListField, "findings", element=fo.StringField),
     "excluded": Column("excluded", fo.BooleanField, "findings", editable=True),
     "excluded_reason": Column("excluded_reason", fo.StringField, "findings"),
-    "unreadable": Column("unreadable", fo.StringField, "findings"),
-    "missing": Column("missing", fo.BooleanField, "findings"),
+    "unreadable": Column("unreadable", fo.StringField, "origin"),
+    "missing": Column("missing", fo.BooleanField, "origin"),
     "copy_group": Column("copy_group", fo.StringField, "findings"),
-    "label_score": Column("label_score", fo.FloatField, "findings"),
+    "label_score": Column("label_score", fo.FloatField, "scores"),
     "suggested_label": Column("suggested_label", fo.StringField, "findings"),
+    "suggestion_confidence": Column("suggestion_confidence", fo.FloatField, "scores"),
+    "off_topic_score": Column("off_topic_score", fo.FloatField, "scores"),
+    "off_topic_kind": Column("off_topic_kind", fo.StringField, "scores"),
+    "quality_score": Column("quality_score", fo.FloatField, "scores"),
+    "flaws": Column("flaws", fo.ListField, "scores", element=fo.StringField),
     "split": Column("split", fo.StringField, "splits", editable=True),
     "split_group": Column("split_group", fo.StringField, "splits"),
     "shot_group": Column("shot_group", fo.StringField, "splits"),
@@ -70,7 +76,10 @@ def declare_fields(dataset: fo.Dataset) -> None:
         element = {"field": column.element()} if column.element else {}
         return column.kind(**element, read_only=read_only)
 
-    dataset.merge_sample_field_schema({column.field: field(column) for column in COLUMNS.values()})
+    # In one step: `add_sample_field` reloads the whole schema for each field.
+    fields = {column.field: field(column) for column in COLUMNS.values()}
+    dataset._sample_doc_cls.merge_field_schema(fields)
+    dataset.reload()
     # A box shows as its crop in the grid, and in its whole photo when it is opened.
     dataset.app_config.media_fields = ["filepath", COLUMNS["context_path"].field]
     dataset.app_config.modal_media_field = COLUMNS["context_path"].field

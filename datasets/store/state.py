@@ -40,6 +40,8 @@ class State:
     """Applied in order to every source, after its own."""
     extra_fields: list[str] = field(default_factory=list)
     """Those that came from the sources' own columns."""
+    overlaps: list[tuple[str, str, float]] = field(default_factory=list)
+    """Classes that the last audit's model mistook for each other, and how often."""
     split: SplitPlan | None = None
     runs: list[Run] = field(default_factory=list)
     """The latest is last."""

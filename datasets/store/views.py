@@ -5,13 +5,14 @@ from typing import Any
 import fiftyone as fo
 from fiftyone.core.utils import to_slug
 
-from wastebench.datasets.items import COPY, DOUBTFUL_LABEL, ISSUES, LABEL_CONFLICT, LEAK
+from wastebench.datasets.items import COPY, ISSUES, KEEP_TAG, QUEUE_ORDER, SET_ASIDE_TAG
 from wastebench.datasets.runs import TESTED, Run
 from wastebench.datasets.store.dataset import Store, sluggable
 from wastebench.datasets.store.predictions import prediction_field, role_field, truth_field
 
 # Views with this description are ours to replace. Any other belongs to the user.
 _OURS = "Kept up to date by wastebench"
+REVIEW_FIELDS = ["tags", "ground_truth", "issues", "suggested_label"]
 
 
 def mistakes(store: Store, run: Run, *pairs: tuple[str, str | None]) -> fo.DatasetView:
@@ -33,15 +34,13 @@ def mistakes(store: Store, run: Run, *pairs: tuple[str, str | None]) -> fo.Datas
 def findings(store: Store, issue: str) -> fo.DatasetView:
     """The items with a finding, worst first, or beside their copies."""
     view = store.dataset.match({"issues": issue})
+    field, descending = QUEUE_ORDER.get(issue, ("name", False))
     if issue == COPY:
-        view = store.dataset.match({"copy_group": {"$ne": None}})
-    order = {
-        COPY: "copy_group",
-        LABEL_CONFLICT: "copy_group",
-        DOUBTFUL_LABEL: "label_score",
-        LEAK: "split_group",
-    }
-    return _sorted(view, order.get(issue, "name"))
+        # The best copy has no finding, and belongs in the queue for comparison.
+        query = {"copy_group": {"$ne": None}, "tags": {"$nin": [KEEP_TAG, SET_ASIDE_TAG]}}
+        view = store.dataset.match(query)
+        return view.sort_by([(field, 1), ("issues", 1), ("_id", 1)], create_index=False)
+    return _sorted(view, field, reverse=descending)
 
 
 def _sorted(view: fo.DatasetView, field: str, *, reverse: bool = False) -> fo.DatasetView:
@@ -49,11 +48,21 @@ def _sorted(view: fo.DatasetView, field: str, *, reverse: bool = False) -> fo.Da
     return view.sort_by([(field, -1 if reverse else 1), ("_id", 1)], create_index=False)
 
 
+def show_fields(store: Store, fields: list[str]) -> None:
+    """Choose what the App's grid writes on each picture."""
+    config = store.dataset.app_config
+    if config.active_fields is None or list(config.active_fields.paths) != fields:
+        config.active_fields = fo.ActiveFields(paths=fields, exclude=False)
+        store.dataset.save()
+
+
 def save_views(store: Store, run: Run | None) -> None:
     """Save a view for each kind of finding and each class's errors, and show `run` in the grid."""
     dataset = store.dataset
     found = set(dataset.distinct("issues"))
     current = repr((run and (run.key, run.created), sorted(found)))
+    shown = [truth_field(run), prediction_field(run), role_field(run)] if run else REVIEW_FIELDS
+    show_fields(store, shown)
     if store.state.done.get("views") == current:
         return
     views = {}
@@ -75,7 +84,5 @@ def save_views(store: Store, run: Run | None) -> None:
         slugs.add(to_slug(name))
         dataset.save_view(name, view, description=_OURS)
 
-    shown = [truth_field(run), prediction_field(run), role_field(run)] if run else ["ground_truth"]
-    dataset.app_config.active_fields = fo.ActiveFields(paths=[*shown, "issues"], exclude=False)
     store.state.done["views"] = current
     store.save_state()

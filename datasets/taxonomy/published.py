@@ -45,3 +45,9 @@ def misread_names() -> dict[str, str]:
     names = {known.chinese for dataset in DATASETS for known in published_classes(dataset)}
     readings = {name.encode("gbk").decode(errors="replace"): name for name in names}
     return {reading: name for reading, name in readings.items() if "\ufffd" not in reading}
+
+
+def english_name(label: str) -> str:
+    """The English for a published class's Chinese name, or else `label` itself."""
+    known = (row for dataset in DATASETS for row in published_classes(dataset))
+    return next((row.english for row in known if row.chinese == label), label)

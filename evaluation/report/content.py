@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from wastebench.datasets.items import DOUBTFUL_LABEL, REASONS, counts
+from wastebench.datasets.items import ISSUES, REASONS, counts
 from wastebench.datasets.runs import TESTED, Run
 from wastebench.evaluation.scoring import Evaluation
 
@@ -19,6 +19,7 @@ class Content:
     run: Run
     items: pd.DataFrame
     predicted: pd.DataFrame
+    warnings: list[str]
 
     @cached_property
     def tested(self) -> pd.DataFrame:
@@ -34,7 +35,8 @@ class Content:
             "items": len(items),
             "kept": len(kept),
             "excluded": counts(items["excluded_reason"]),
-            "doubtful_labels": counts(kept["issues"].explode()).get(DOUBTFUL_LABEL, 0),
+            "findings": counts(items["issues"].explode()),
+            "warnings": self.warnings,
             "shot_groups": int((sizes > 1).sum()),
             "items_in_shot_groups": int(sizes[sizes > 1].sum()),
         }
@@ -42,6 +44,16 @@ class Content:
     @property
     def excluded(self) -> list[tuple[str, int]]:
         return [(REASONS[reason], count) for reason, count in self.data["excluded"].items()]
+
+    @property
+    def findings(self) -> list[tuple[str, str, int]]:
+        """Each kind of finding that has items, its title, and how many."""
+        found = self.data["findings"]
+        return [
+            (kind, title.capitalize(), found[kind])
+            for kind, title in ISSUES.items()
+            if kind in found
+        ]
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -23,7 +23,7 @@ _LONG_SIDE = 220
 @dataclass(frozen=True)
 class Thumbnail:
     name: str
-    confidence: float
+    confidence: float | None
     source: str | None
     """A data URI, or None if the file has gone."""
 
@@ -44,12 +44,17 @@ def galleries(tested: pd.DataFrame, classes: list[str]) -> dict[str, list[Thumbn
     # Cells take turns, so that each has photos however many there are.
     shown = ordered.assign(turn=turn)[turn < most].sort_values("turn", kind="stable")
     shown = shown.head(_MOST_PHOTOS)
-    rows = shown.assign(image=images_of(shown)).to_dict("records")
 
     cells: dict[str, list[Thumbnail]] = {}
-    for row, thumbnail in zip(rows, in_threads(_thumbnail, rows), strict=True):
-        cells.setdefault(f"{row['row']}-{row['column']}", []).append(thumbnail)
+    for row, column, thumbnail in zip(
+        shown["row"], shown["column"], thumbnails(shown), strict=True
+    ):
+        cells.setdefault(f"{row}-{column}", []).append(thumbnail)
     return cells
+
+
+def thumbnails(items: pd.DataFrame) -> list[Thumbnail]:
+    return list(in_threads(_thumbnail, items.assign(image=images_of(items)).to_dict("records")))
 
 
 def _thumbnail(item: dict[str, Any]) -> Thumbnail:

@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.home import replacing
 from wastebench.evaluation.report.content import MADE_BY, Content
+from wastebench.evaluation.report.findings import examples
 from wastebench.evaluation.report.galleries import galleries
 from wastebench.evaluation.report.wording import interval, percent
 
@@ -31,7 +32,9 @@ def write_report(content: Content, folder: Path) -> tuple[Path, Path, Path]:
     values = {"content": content, "result": content.evaluation, "run": content.run}
     cells = galleries(content.tested, content.run.classes)
     texts = (
-        _templates(autoescape=True).get_template("report.html.j2").render(values, galleries=cells),
+        _templates(autoescape=True)
+        .get_template("report.html.j2")
+        .render(values, galleries=cells, examples=examples(content.items)),
         json.dumps(content.as_json(), indent=1, ensure_ascii=False, allow_nan=False),
         _templates(finalize=_as_markdown_text).get_template("report.md.j2").render(values),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 from sklearn.metrics import confusion_matrix
 
-from wastebench.app import App
+from wastebench.app.server import App
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.items import ISSUES, counts
 from wastebench.datasets.runs import OUT_OF_FOLD, TESTED, VALIDATED, Run
@@ -75,6 +75,8 @@ def browse(
             settle(store)
             views.save_views(store, None)
     if issue is not None:
+        with store.editing():
+            views.show_fields(store, views.REVIEW_FIELDS)
         view = views.findings(store, issue)
         showing = f"{counted(len(view), 'item')} for review: {ISSUES[issue]}."
     app = App(view, port=port, open_browser=open_browser)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from wastebench.datasets.curation.overview import dataset_warnings
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import (
@@ -42,7 +43,8 @@ def report(name: str, *, run: str | None = None, out: str | Path | None = None) 
     folder = store.reports_folder / record.key if out is None else report_folder(store, out)
     items = current_items(store)
     predicted = with_predictions(items, read_predictions(store, record), record)
-    content = Content(_score(store, record, predicted), record, items, predicted)
+    warnings = dataset_warnings(items, store.state.overlaps)
+    content = Content(_score(store, record, predicted), record, items, predicted, warnings)
     return Report(name, record.name, *write_report(content, folder))
 
 

@@ -15,14 +15,16 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.portable import write_portable_copy
 from wastebench.datasets.store.predictions import read_predictions
 from wastebench.evaluation.scoring import with_predictions
-from wastebench.stages.curating import update_groups
+from wastebench.stages.auditing import update_groups
 from wastebench.stages.settling import current_items, settle
 
 _COLUMNS = [
     *("path", "box", "label", "major", "issues", "copy_group", "split_group", "label_score"),
     *("excluded", "split", "excluded_reason", "unreadable", "suggested_label", "original_label"),
+    *("reasons", "suggestion_confidence", "off_topic_score", "quality_score", "tags"),
     *("source_label", "source", "folder", "day", "camera", "content_hash"),
 ]
+_SCORES = ("label_score", "suggestion_confidence", "off_topic_score", "quality_score")
 _DATA_WRITERS = {"folders": write_class_folders, "voc": write_voc, "coco": write_coco}
 FORMATS = (*TABLE_WRITERS, *_DATA_WRITERS, "portable")
 
@@ -80,7 +82,7 @@ def _format_for(target: Path, asked: str | None) -> str:
 
 def _table(store: Store) -> pd.DataFrame:
     items = current_items(store)
-    table = items[[*_COLUMNS, *store.state.extra_fields]].astype({"label_score": float})
+    table = items[[*_COLUMNS, *store.state.extra_fields]].astype(dict.fromkeys(_SCORES, float))
     for run in store.state.runs:
         predicted = with_predictions(items, read_predictions(store, run), run)
         table[f"pred_{run.name}"] = predicted["predicted"].astype(object)

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.items import counts, plain
+from wastebench.datasets.items import counts, plain, readable
 from wastebench.datasets.store import schema
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.portable import find_portable_copy, restore
@@ -133,6 +133,9 @@ def _update(store: Store, source: Source, opened: OpenSource, notes: list[str]) 
     )
     parts = [before.drop(known.index), changes.known, added]
     labelled = with_labels(store.state, pd.concat([part.astype(object) for part in parts]))
+    if len(changes.replaced):
+        # Their findings are cleared, so even a picture that was changed back is audited again.
+        store.state.done.clear()
     store.save_state()
     forget_predictions(store, changes.replaced)
     store.write(before, labelled.loc[before.index])
@@ -200,7 +203,7 @@ def _restore(copy: Path, name: str | None) -> Ingested:
         layout="a portable copy",
         files=Account(total=photos, ingested=photos),
         boxes_set_aside=[],
-        added=int((~items["missing"] & items["unreadable"].isna()).sum()),
+        added=len(readable(items)),
         changed=0,
         fields=store.state.extra_fields,
         notes=[],
@@ -208,7 +211,7 @@ def _restore(copy: Path, name: str | None) -> Ingested:
 
 
 def _summary(store: Store, items: pd.DataFrame, **details: Any) -> Ingested:
-    usable = items[~items["missing"] & items["unreadable"].isna()]
+    usable = readable(items)
     classes = counts(usable["label"])
     return Ingested(
         dataset=store.name,

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from wastebench.datasets.curation.cleaning import Cleaning, apply_rules
+from wastebench.datasets.curation.reasons import explain
 from wastebench.datasets.splits.placement import place
 from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.store.dataset import Store
@@ -15,8 +16,9 @@ def settled(
     gone = {(source.name, label) for source in store.state.sources for label in source.dropped}
     is_dropped = [pair in gone for pair in zip(items["source"], items["label"], strict=True)]
     items = place(apply_rules(items, cleaning, pd.Series(is_dropped, items.index, bool)), plan)
+    items = items.assign(excluded=items["excluded_reason"].notna())
     return items.assign(
-        excluded=items["excluded_reason"].notna(),
+        reasons=explain(items),
         major=items["label"].map(store.bins(items["label"])).astype(object),
     )
 

@@ -10,7 +10,7 @@ from wastebench.datasets.splits.placement import holds_value
 from wastebench.datasets.splits.plan import TEST, VAL, SplitPlan
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.taxonomy.names import in_natural_order
-from wastebench.stages.curating import update_groups
+from wastebench.stages.auditing import update_groups
 from wastebench.stages.settling import settle, settled
 
 

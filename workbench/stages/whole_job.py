@@ -12,7 +12,8 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.demo.messy_set import Drawn, draw_messy_set
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.models.registry import DEFAULT_MODEL
-from wastebench.stages.curating import Audited, Cleaned, audit, clean
+from wastebench.stages.auditing import Audited, audit
+from wastebench.stages.cleaning import Cleaned, clean
 from wastebench.stages.evaluating import Report, evaluate, report, report_folder
 from wastebench.stages.ingesting import Ingested, ingest
 from wastebench.stages.splitting import Split, ensure_split, summarise_split

@@ -2,10 +2,12 @@
 
 import socket
 import webbrowser
+from pathlib import Path
 
 import fiftyone as fo
 
 from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.home import replacing
 
 # The server has no login and serves any file by path, and in a container its default is public.
 _LOOPBACK = "127.0.0.1"
@@ -18,6 +20,7 @@ class App:
         free = _free_port(port) if port is not None else _free_port(usual) or _free_port(0)
         if free is None:
             raise WastebenchError(f"Port {port} is not free. Choose another with --port.")
+        install_plugin()
         self.url = f"http://{_LOOPBACK}:{free}"
         in_notebook = fo.core.context.is_notebook_context()
         self.session = fo.Session(
@@ -30,6 +33,16 @@ class App:
         # FiftyOne takes a session that ends this soon for a script's mistake, and says so.
         self.session._disable_wait_warning = True
         self.session.close()
+
+
+def install_plugin() -> None:
+    """Put the review plugin where FiftyOne looks for plugins."""
+    folder = Path(fo.config.plugins_dir, "@wastebench", "review")
+    for file in Path(__file__).with_name("plugin").glob("*.*"):
+        target = folder / file.name
+        if not target.exists() or target.read_bytes() != file.read_bytes():
+            with replacing(target) as draft:
+                draft.write_bytes(file.read_bytes())
 
 
 def _free_port(port: int) -> int | None:

@@ -1,0 +1,154 @@
+"""Whether two aligned pictures are one photo."""
+
+from enum import Enum
+from functools import reduce
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from wastebench.datasets.curation.alignment import Overlay, correlation
+
+_NOISE_ENERGY = 4.0
+_MAX_USUAL_DIFFERENCE = 14
+_WINDOW = (13, 13)
+_MAX_MARKED_SHARE = 0.3
+_MIN_CORRELATION_BESIDE_MARK = 0.985
+
+
+class Verdict(Enum):
+    DIFFERENT = 0
+    SAME_SCENE = 1
+    """Alike but for one place, where each shows something else: a fixed camera, perhaps."""
+    MARKED = 2
+    """Alike but for something laid over one of them, such as a watermark."""
+    COPY = 3
+
+
+class _Limits(NamedTuple):
+    min_correlation: float
+    max_mismatch: float
+    max_colour_error: float
+
+
+# Editing seldom tilts a photo, and a second shot by hand always does, so a tilt needs more.
+_UPRIGHT = _Limits(min_correlation=0.95, max_mismatch=0.45, max_colour_error=18)
+_TILTED = _Limits(min_correlation=0.98, max_mismatch=0.2, max_colour_error=9)
+
+
+def compare(overlay: Overlay) -> Verdict:
+    limits, shared = _UPRIGHT if overlay.is_upright else _TILTED, overlay.shared
+    first, second = _same_tones(overlay.first, overlay.second, shared)
+    usual, strong = _differences(first, second, shared)
+    if usual > _MAX_USUAL_DIFFERENCE:
+        return Verdict.DIFFERENT
+    if _agree(first, second, shared, limits):
+        return Verdict.COPY
+
+    marked = cv2.dilate(strong.astype(np.uint8), np.ones((9, 9), np.uint8)).astype(bool) & shared
+    rest = shared & ~marked
+    if not 0 < marked.sum() <= _MAX_MARKED_SHARE * shared.sum():
+        return Verdict.DIFFERENT
+    first, second = _same_tones(overlay.first, overlay.second, rest)
+    if not _agree(
+        first, second, rest, limits._replace(min_correlation=_MIN_CORRELATION_BESIDE_MARK)
+    ):
+        return Verdict.DIFFERENT
+    strong = _differences(first, second, shared)[1] & marked
+    return Verdict.MARKED if _is_mark(first, second, shared, strong) else Verdict.SAME_SCENE
+
+
+def _differences(
+    first: np.ndarray, second: np.ndarray, where: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """How far the pictures differ at most pixels, and where they differ far more."""
+    difference = cv2.GaussianBlur(reduce(cv2.max, cv2.split(cv2.absdiff(first, second))), (0, 0), 1)
+    usual = float(np.median(difference[where][::5]))
+    return usual, (difference > 7 + 3 * usual) & where
+
+
+def _agree(first: np.ndarray, second: np.ndarray, where: np.ndarray, limits: _Limits) -> bool:
+    one, two = _details(first, second, where)
+    likeness = correlation(one, two)
+    if likeness < limits.min_correlation:
+        return False
+    # Near 1 in a window where one picture shows what the other does not.
+    energy = cv2.blur(np.square(one) + np.square(two), _WINDOW) + _NOISE_ENERGY
+    mismatch = (cv2.blur(np.square(one - two), _WINDOW) / energy).max()
+    return (
+        # Editing blurs the whole picture a little, while another object changes only one place.
+        mismatch <= min(limits.max_mismatch, 0.14 + 20 * (1 - likeness))
+        and _colour_error(first, second, where) <= limits.max_colour_error
+    )
+
+
+def _is_mark(first: np.ndarray, second: np.ndarray, shared: np.ndarray, strong: np.ndarray) -> bool:
+    """Whether the difference is at the top or foot, a line of text, or strokes added to one."""
+    middle = strong[len(strong) // 6 : -len(strong) // 6]
+    if not middle.any():
+        return True
+    rows, columns = np.nonzero(middle)
+    across, along = sorted((np.ptp(rows), np.ptp(columns)))
+    if across < len(strong) // 7 and along > max(3 * across, len(strong) // 5):
+        return True
+    plainer, busier = sorted(
+        (detail[strong] for detail in _details(first, second, shared)), key=np.linalg.norm
+    )
+    adds_only = (
+        np.linalg.norm(plainer) < 0.5 * np.linalg.norm(busier) or correlation(plainer, busier) > 0.3
+    )
+    thick = cv2.erode(strong.astype(np.uint8), np.ones((15, 15), np.uint8), borderValue=(0,))
+    return bool(adds_only and not thick.any() and across + along > len(strong) // 5)
+
+
+def _same_tones(
+    first: np.ndarray, second: np.ndarray, where: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pictures, with one recoloured to match the other as a colour edit would have.
+
+    It is tried both ways, because an edit may have thrown colour or highlights away.
+    """
+    one, two = (
+        cv2.blur(pixels, (5, 5))[::5, ::5][where[::5, ::5]].astype(float)
+        for pixels in (first, second)
+    )
+
+    def fit(source: np.ndarray, target: np.ndarray) -> tuple[float, np.ndarray]:
+        terms = np.column_stack([source, np.ones(len(source))])
+        unclipped = (target.min(axis=1) > 4) & (target.max(axis=1) < 248)
+        used = unclipped if unclipped.sum() > 50 else np.ones_like(unclipped)
+        for _ in range(2):
+            # A slight pull towards no change settles what a nearly grey picture leaves open.
+            pull = np.diag([1, 1, 1, 1e-3]) * 0.05 * used.sum()
+            mix = np.linalg.solve(
+                terms[used].T @ terms[used] + pull, terms[used].T @ target[used] + pull[:, :3]
+            )
+            errors = np.abs((terms @ mix).clip(0, 255) - target).max(axis=1)
+            # The second fit leaves out what fits worst, which may be a watermark.
+            used = used & (errors <= np.quantile(errors[used], 0.85))
+        return float(errors.mean() / (target.std() + 1)), mix.T
+
+    (forward_error, forward), (backward_error, backward) = fit(one, two), fit(two, one)
+    if forward_error <= backward_error:
+        return cv2.transform(first, forward), second
+    return first, cv2.transform(second, backward)
+
+
+def _details(first: np.ndarray, second: np.ndarray, where: np.ndarray) -> list[np.ndarray]:
+    """What lies between two blur radii, neither noise nor lighting, from the pixels `where`."""
+    inside = where.astype(np.float32)
+    weights = {radius: cv2.GaussianBlur(inside, (0, 0), radius) + 1e-6 for radius in (1.4, 3.2)}
+    details = []
+    for pixels in (first, second):
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) * inside
+        sharp, smooth = (
+            cv2.GaussianBlur(grey, (0, 0), radius) / weight for radius, weight in weights.items()
+        )
+        details.append((sharp - smooth) * inside)
+    return details
+
+
+def _colour_error(first: np.ndarray, second: np.ndarray, where: np.ndarray) -> float:
+    """The largest differences of colour over small patches, in 8-bit levels."""
+    difference = (first.astype(np.float32) - second) * where[..., None]
+    return float(np.abs(cv2.GaussianBlur(difference, (0, 0), 3.5)).max())

@@ -1,0 +1,130 @@
+"""Images that do not belong: graphics among photos, and photos of something else."""
+
+from random import Random
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageDraw
+
+from wastebench.datasets.home import cache_folder, replacing
+from wastebench.datasets.images import encode
+from wastebench.datasets.pixels import ImageRef, Pixels
+
+GRAPHIC, UNLIKE = "graphic", "unlike"
+
+_MIN_ITEMS = 20
+_MOST_REFERENCES = 8000
+_NEIGHBOURS = 15
+_STRANGE_DEVIATIONS = 4
+_MIN_GRAPHIC_LIKENESS = 0.5
+_GRAPHIC_EXCESS = 0.18
+
+
+def score_off_topic(
+    embeddings: np.ndarray,
+    graphics: np.ndarray,
+    *,
+    classes: np.ndarray,
+    groups: np.ndarray,
+    trusted: np.ndarray,
+) -> pd.DataFrame:
+    """`off_topic_score` from 0 to 1, and the `off_topic_kind` of those above one half.
+
+    `graphics` embeds `example_graphics`. Only `trusted` items, whose label a model could predict,
+    count as neighbours: strays come in herds, and would vouch for each other.
+    """
+    vectors = _unit(embeddings)
+    likeness = pd.Series(vectors @ _unit(graphics).mean(axis=0))
+    # A page of print is at home in a class of newspapers. A tiny class says too little of itself.
+    by_class = likeness.groupby(classes)
+    usual = by_class.transform("median").where(by_class.transform("size") >= 5, likeness.median())
+    floor = np.maximum(usual, _MIN_GRAPHIC_LIKENESS - _GRAPHIC_EXCESS)
+    signs = pd.DataFrame(
+        {
+            GRAPHIC: (likeness - floor) / _GRAPHIC_EXCESS,
+            UNLIKE: _strangeness(vectors, groups, trusted),
+        }
+    )
+    strength = signs.max(axis=1)
+    kind = signs.idxmax(axis=1).where(signs[GRAPHIC] <= 1, GRAPHIC).astype(object)
+    return pd.DataFrame(
+        {
+            "off_topic_score": (1 / (1 + np.exp(3 * (1 - strength)))).round(5).astype(float),
+            "off_topic_kind": kind.where(strength > 1, None),
+        }
+    )
+
+
+def _strangeness(vectors: np.ndarray, groups: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+    """The distance to trusted items of other groups, scaled so that 1 is far beyond the usual."""
+    group = np.unique(groups, return_inverse=True)[1]
+    references = np.flatnonzero(trusted if trusted.mean() > 0.3 else np.ones_like(trusted))
+    references = references[np.unique(group[references], return_index=True)[1]]
+    references = references[:: len(references) // _MOST_REFERENCES + 1]
+    if len(references) < _MIN_ITEMS:
+        return np.zeros(len(vectors))
+    wanted, known = min(_NEIGHBOURS, len(references) // 8), vectors[references]
+    distance = np.empty(len(vectors))
+    for start in range(0, len(vectors), 1000):
+        rows = slice(start, start + 1000)
+        block = 1 - vectors[rows] @ known.T
+        block[group[rows, None] == group[references]] = np.inf
+        distance[rows] = np.partition(block, wanted, axis=1)[:, :wanted].mean(axis=1)
+    middle, upper = np.quantile(distance, [0.5, 0.841])
+    return (distance - middle) / (_STRANGE_DEVIATIONS * max(upper - middle, 0.02))
+
+
+def _unit(embeddings: np.ndarray) -> np.ndarray:
+    vectors = embeddings.astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors
+
+
+def example_graphics() -> list[ImageRef]:
+    """Drawn posters, charts and pages, for the network to compare images with.
+
+    There are no logos among them: to the network, a product on white looks much like one.
+    """
+    examples = []
+    for seed in range(15):
+        path = cache_folder("graphics-v2", f"{seed}.jpg")
+        if not path.exists():
+            with replacing(path) as draft:
+                draft.write_bytes(encode(_graphic(seed)))
+        examples.append(Pixels().admit(path))
+    return examples
+
+
+def _graphic(seed: int) -> Image.Image:
+    rng = Random(seed)
+
+    def colour() -> str:
+        return f"hsl({rng.randrange(360)},{rng.randint(50, 90)}%,{rng.randint(30, 60)}%)"
+
+    def write(x: int, y: int, count: int, size: int, ink: str = "black") -> None:
+        words = rng.choices(
+            ["Waste", "guide", "recycling", "2025", "total", "how to", "sort"], k=count
+        )
+        pen.text((x, y), " ".join(words), ink, font_size=size)
+
+    image = Image.new("RGB", (480, 400), "white" if seed < 12 else "#e4e8ec")
+    pen = ImageDraw.Draw(image)
+    if seed % 3 == 0:  # A poster of columns.
+        pen.rectangle((0, 0, 480, 60), colour())
+        write(20, 12, 3, 32, "white")
+        for left in range(15, 400, 115):
+            pen.rounded_rectangle((left, 80, left + 100, 200), 12, colour())
+            for top in range(215, 380, 20):
+                write(left, top, 2, 12)
+    elif seed % 3 == 1:  # A bar chart.
+        pen.line((50, 50, 50, 350, 450, 350), "black", 2)
+        write(120, 12, 4, 20)
+        for left in range(70, 420, 55):
+            pen.rectangle((left, rng.randint(70, 320), left + 38, 349), colour())
+            write(left, 358, 1, 11)
+    else:  # A web page.
+        pen.rectangle((0, 0, 480, 28), colour())
+        size = rng.randint(12, 26)
+        for top in range(45, 370, size + 10):
+            write(25, top, 130 // size, size, "#333333")
+    return image

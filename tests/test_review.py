@@ -1,0 +1,206 @@
+"""The audit's findings, and reviewing them through the API and in the App."""
+
+import shutil
+from random import Random
+
+import fiftyone as fo
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+from playwright.sync_api import expect
+
+from helpers import drawing, encoded, open_app, sample, write
+from wastebench import WastebenchError
+from wastebench.datasets.curation.labels import score_labels
+from wastebench.datasets.curation.overview import overlapping_classes
+
+SPOILERS = {
+    "blurry": lambda image: image.filter(ImageFilter.GaussianBlur(6)),
+    "dark": lambda image: ImageEnhance.Brightness(image).enhance(0.12),
+    "washed_out": lambda image: Image.blend(image, Image.new("RGB", image.size, "white"), 0.88),
+    "blank": lambda image: Image.new("RGB", image.size, "#8899aa"),
+    "tiny": lambda image: image.resize((40, 30)),
+    "odd_shape": lambda image: image.resize((900, 120)),
+}
+
+
+def page_of_text():
+    image = Image.new("RGB", (500, 400), "white")
+    lines = "\n".join(f"Chapter {n}: what goes in which bin, and why" for n in range(14))
+    ImageDraw.Draw(image).multiline_text((20, 20), lines, "black", font_size=20)
+    return image
+
+
+def having(rows, issue):
+    return sorted(rows.index[rows["issues"].map(lambda found: issue in found)])
+
+
+@pytest.fixture
+def audited(api, photos, name):
+    api.ingest(photos, name=name)
+    api.audit(name)
+    return name
+
+
+def test_poor_and_off_topic_images_are_found_and_explained(api, photos, name, table):
+    for seed, (flaw, spoil) in enumerate(SPOILERS.items()):
+        write(
+            photos / f"metal/{flaw}.jpg", encoded(spoil(drawing("metal", 500 + seed)), quality=95)
+        )
+    write(photos / "glass/text.jpg", encoded(page_of_text()))
+    static = Image.frombytes("RGB", (40, 30), Random(0).randbytes(3600)).resize((384, 288), 0)
+    write(photos / "glass/static.jpg", encoded(static))
+    job = api.run(photos, name=name)
+    rows = table(name)
+    for flaw in SPOILERS:
+        assert having(rows, flaw) == [f"metal/{flaw}.jpg"]
+    strays = set(having(rows, "off_topic")) - {f"metal/{flaw}.jpg" for flaw in SPOILERS}
+    assert strays == {"glass/static.jpg", "glass/text.jpg"}
+    assert rows["issues"].map(len).equals(rows["reasons"].map(len))
+    assert "It is only 40×30 pixels." in rows.loc["metal/tiny.jpg", "reasons"]
+    assert "copy of glass/glass2.jpg" in rows.loc["glass/glass2_small.jpg", "reasons"][0]
+    assert not rows.loc[[*strays, "metal/blurry.jpg"], "excluded"].any()
+    assert "No part of it is sharp." in job.report.html.read_text(encoding="utf-8")
+    queue = fo.load_dataset(name, reload=True).load_saved_view("Review: off topic")
+    assert queue.values("off_topic_score") == sorted(queue.values("off_topic_score"), reverse=True)
+
+
+def test_overlap_between_sources_and_leaks_in_a_given_split(api, tmp_path, name, table):
+    for seed, place in enumerate(["a/train/glass/1", "a/train/paper/2", "a/test/metal/3"]):
+        write(tmp_path / f"{place}.jpg", encoded(drawing(place.split("/")[2], seed)))
+    write(tmp_path / "a/train/metal/4.jpg", encoded(drawing("metal", 2).reduce(2)))
+    write(tmp_path / "b/glass/5.jpg", encoded(drawing("glass", 0), quality=40))
+    for source in "ab":
+        api.ingest(tmp_path / source, name=name, add=True)
+    found = api.audit(name)
+    rows = table(name)
+    assert (having(rows, "overlap"), having(rows, "leak")) == (
+        ["glass/1.jpg", "glass/5.jpg"],
+        ["metal/4.jpg"],
+    )
+    assert "too few to learn and test, in glass, metal, paper" in found.warnings[0]
+
+
+@pytest.mark.parametrize("swapped", [0, 0.1])
+def test_doubts_follow_how_noisy_the_labels_are(swapped):
+    rng = np.random.default_rng(0)
+    probabilities = rng.dirichlet([0.02] * 5, 4000)
+    truth = (probabilities.cumsum(axis=1) < rng.random((4000, 1))).sum(axis=1)
+    wrong = rng.random(4000) < swapped
+    labels = np.where(wrong, (truth + rng.integers(1, 5, 4000)) % 5, truth)
+    flags = score_labels(labels, np.arange(4000), probabilities, list("abcde"))[
+        "suggested_label"
+    ].notna()
+    if swapped:
+        assert wrong[flags].mean() > 0.85 < flags[wrong].mean()
+    else:
+        assert flags.mean() < 0.005 < (probabilities.argmax(axis=1) != labels).mean()
+
+
+def test_overlapping_classes():
+    labels = np.repeat([0, 1, 2], 40)
+    predicted = np.where(np.arange(120) % 4 == 0, np.array([1, 0, 2])[labels], labels)
+    assert overlapping_classes(labels, predicted, ["a", "b", "c"]) == [("a", "b", 0.25)]
+
+
+def test_decisions_outlive_audits_and_are_not_asked_again(api, audited, photos, table):
+    before = table(audited)
+    kept, dropped, accepted, confirmed, *waiting = having(before, "label")
+    api.review(audited, [kept], "keep")
+    api.review(audited, [before.loc[dropped, "path"]], "set-aside")
+    assert api.review(audited, [accepted, "metal/metal1.jpg"], "accept").skipped == 1
+    api.review(audited, [confirmed], "relabel", label=before.loc[confirmed, "label"].upper())
+    write(photos / "paper/new.jpg", encoded(drawing("paper", 321)))
+    api.ingest(photos, name=audited)
+    api.audit(audited)
+    api.clean(audited)
+    api.clean(audited, undo=True)
+
+    after = table(audited)
+    assert not {kept, dropped, accepted, confirmed} & set(having(after, "label"))
+    assert set(waiting) & set(having(after, "label"))
+    assert after["excluded_reason"].dropna().to_dict() == {
+        dropped: "reviewer",
+        "metal/download.jpg": "unreadable",
+    }
+    assert after.loc[accepted, "label"] == before.loc[accepted, "suggested_label"]
+    assert after.loc[confirmed, "label"] == before.loc[confirmed, "label"]
+    api.review(audited, [accepted, dropped], "forget")
+    assert (
+        table(audited)[["label", "excluded"]]
+        .drop("paper/new.jpg")
+        .equals(before[["label", "excluded"]])
+    )
+    with pytest.raises(WastebenchError, match="no such item"):
+        api.review(audited, ["nothing.jpg"], "keep")
+
+
+def test_setting_aside_an_off_topic_image_takes_its_copies(api, photos, name, table):
+    shutil.copy(
+        write(photos / "glass/text.jpg", encoded(page_of_text())), photos / "glass/text2.jpg"
+    )
+    api.run(photos, name=name)
+    assert having(table(name).filter(like="text", axis=0), "off_topic") == ["glass/text.jpg"]
+    api.review(name, ["glass/text.jpg"], "set-aside")
+    assert table(name).filter(like="text", axis=0)["excluded_reason"].tolist() == ["reviewer"] * 2
+
+
+def test_labels_are_suggested_from_class_names_alone(api, tmp_path, name, table):
+    things = {
+        "cardboard": "cardboard box",
+        "glass": "bottle",
+        "paper": "sheet of paper",
+        "metal": "易拉罐",
+    }
+    for material in things:
+        for seed in range(3):
+            write(tmp_path / f"in/{material}{seed}.jpg", encoded(drawing(material, seed)))
+    api.ingest(tmp_path / "in", name=name)
+    assert api.audit(name).suggested == {}
+    with pytest.raises(WastebenchError, match="--classes"):
+        api.audit(name, suggest=True)
+    api.audit(name, suggest=True, classes=list(things.values()))
+    rows = table(name)
+    assert rows["label"].isna().all()
+    api.review(name, rows["path"].tolist(), "accept")
+    assert sum(label == things[file[3:-5]] for file, label in table(name)["label"].items()) >= 10
+
+
+def test_a_review_in_the_app_reaches_the_next_training(api, audited, page, table):
+    api.split(audited, folds=3)
+    queue = table(audited).loc[having(table(audited), "label")].sort_values("label_score")
+    first, second = queue.index[:2]
+    lookers = page.locator("[data-cy=looker]")
+
+    def select_first():
+        lookers.first.hover()
+        lookers.first.locator("input[type=checkbox]").click()
+
+    with api.browse(audited, issue="label", open_browser=False) as browsing:
+        open_app(page, browsing.url)
+        expect(lookers).to_have_count(len(queue))
+        select_first()
+        page.get_by_title("Relabel").click()
+        page.locator("[data-cy=operators-prompt-modal] input").fill("jar")
+        page.keyboard.press("Tab")
+        page.get_by_role("button", name="Execute").click()
+        expect(lookers).to_have_count(len(queue) - 1)
+        select_first()
+        page.get_by_title("Set aside").click()
+        expect(lookers).to_have_count(len(queue) - 2)
+        select_first()
+        page.get_by_title("Sort by likeness to the selection").click()
+        expect(page.get_by_text(f"{len(table(audited)) - 1} samples")).to_be_visible()
+
+    assert sample(audited, first).ground_truth.label == "jar"
+    assert "jar" in api.train(audited).classes
+    assert table(audited).loc[second, ["excluded", "excluded_reason"]].tolist() == [
+        True,
+        "reviewer",
+    ]
+
+
+def test_similar_puts_an_items_copy_first(api, audited):
+    ids = api.similar(audited, ["glass/glass1.jpg"], count=2)
+    names = fo.load_dataset(audited).select(ids, ordered=True).values("name")
+    assert names == ["glass/glass1.jpg", "glass/glass1 (1).jpg"]

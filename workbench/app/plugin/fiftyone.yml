@@ -1,0 +1,14 @@
+name: "@wastebench/review"
+type: plugin
+version: 1.0.0
+description: Keep, set aside and relabel the items of a wastebench dataset
+license: Apache-2.0
+fiftyone:
+  version: "*"
+operators:
+  - keep
+  - set_aside
+  - accept
+  - relabel
+  - forget
+  - similar

@@ -1,0 +1,181 @@
+"""audit: give each item its scores and findings."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib import import_module
+
+import numpy as np
+import pandas as pd
+
+from wastebench.datasets.curation.audit import find_groups
+from wastebench.datasets.curation.labels import score_labels
+from wastebench.datasets.curation.off_topic import example_graphics, score_off_topic
+from wastebench.datasets.curation.overview import dataset_warnings, overlapping_classes
+from wastebench.datasets.curation.quality import judge_quality
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.items import (
+    LABEL_CONFLICT,
+    counts,
+    fingerprint,
+    images_of,
+    readable,
+    with_issue,
+)
+from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.views import save_views
+from wastebench.datasets.taxonomy.names import in_natural_order
+from wastebench.stages.settling import settle
+
+# Ranking doubtful labels needs less of the head than predicting does, and more smoothing.
+_LABEL_LANDMARKS = 1500
+_LABEL_RIDGE = 0.3
+_TRUSTED_ABOVE = 0.6
+_LABEL_COLUMNS = ["label_score", "suggested_label", "suggestion_confidence"]
+
+
+@dataclass(frozen=True)
+class Audited:
+    dataset: str
+    items: int
+    issues: dict[str, int]
+    """How many items wait for review, by kind of finding."""
+    copy_groups: int
+    conflicts: list[list[str]]
+    """The files of each group of copies whose labels disagree."""
+    shot_groups: int
+    """Groups of two or more items that show one object."""
+    largest_group: int
+    warnings: list[str]
+    """Trouble with the dataset as a whole."""
+    suggested: dict[str, int]
+    """The labels suggested for unlabelled items."""
+
+
+def audit(name: str, *, suggest: bool = False, classes: Sequence[str] | None = None) -> Audited:
+    """Find copies, repeated shots, doubtful labels, and off-topic and poor images.
+
+    Nothing is removed. `suggest` also proposes a label for each unlabelled item, from the names of
+    the dataset's classes or of `classes`.
+    """
+    # The database takes about as long to start as torch does to import.
+    with ThreadPoolExecutor(1) as thread:
+        opening = thread.submit(Store.open, name)
+        import_module("wastebench.models.embedding")
+    store = opening.result()
+    with store.editing():
+        if suggest or classes is not None:
+            _suggest_labels(store, classes)
+        update_groups(store)
+        _step(store, "quality", ["content_hash"], _judge_quality)
+        _step(store, "labels", ["content_hash", "label", "shot_group"], _judge_by_looks)
+        items = settle(store)
+        save_views(store, store.state.runs[-1] if store.state.runs else None)
+    usable = readable(items)
+    sizes = usable["shot_group"].value_counts()
+    conflicting = with_issue(items, LABEL_CONFLICT).groupby("copy_group")["name"]
+    return Audited(
+        dataset=name,
+        items=len(usable),
+        issues=counts(items["issues"].explode()),
+        copy_groups=usable["copy_group"].nunique(),
+        conflicts=sorted(sorted(files) for _, files in conflicting),
+        shot_groups=int((sizes > 1).sum()),
+        largest_group=max(sizes.tolist(), default=0),
+        warnings=dataset_warnings(items, store.state.overlaps),
+        suggested=counts(usable["suggested_label"][usable["label"].isna()]),
+    )
+
+
+def update_groups(store: Store) -> None:
+    """Find copies and repeated shots. Splitting needs these, and none of the other findings."""
+    _step(store, "groups", ["content_hash", "photo_hash"], _find_groups)
+
+
+def _step(
+    store: Store, step: str, inputs: list[str], judge: Callable[[Store, pd.DataFrame], pd.DataFrame]
+) -> None:
+    """Store the columns that `judge` gives, unless its `inputs` are those of the last time."""
+    items = readable(store.items()).sort_values(["content_hash", "name"])
+    current = fingerprint(items[inputs])
+    if items.empty or store.state.done.get(step) == current:
+        return
+    store.write(items, judge(store, items).set_axis(items.index))
+    store.state.done[step] = current
+    store.save_state()
+
+
+def _embed(items: pd.DataFrame) -> np.ndarray:
+    from wastebench.models.embedding import Embedder
+
+    return Embedder().embed(images_of(items))
+
+
+def _find_groups(_: Store, items: pd.DataFrame) -> pd.DataFrame:
+    from wastebench.models.embedding import Embedder
+
+    classes = items["source_label"].fillna("").to_numpy(str)
+    identities = Embedder.identity(_embed(items))
+    return find_groups(images_of(items), identities, classes, items["photo_hash"].tolist())
+
+
+def _judge_quality(_: Store, items: pd.DataFrame) -> pd.DataFrame:
+    sizes = items[["width", "height"]].to_numpy(float)
+    return judge_quality(images_of(items), sizes, items["box"].notna().to_numpy())
+
+
+def _judge_by_looks(store: Store, items: pd.DataFrame) -> pd.DataFrame:
+    """Label scores and off-topic scores, which share one model's out-of-fold predictions."""
+    from wastebench.models.embedding import Embedder
+    from wastebench.models.head import fit_head
+
+    embeddings, groups = _embed(items), items["shot_group"].to_numpy(str)
+    labelled = items["label"].notna().to_numpy()
+    classes = in_natural_order(items["label"][labelled])
+    labels = pd.Index(classes).get_indexer(items["label"])
+    # Unlabelled items keep what was suggested for them.
+    scores = items[_LABEL_COLUMNS].reset_index(drop=True).astype(object)
+    scores.loc[labelled] = None
+    trusted = np.ones(len(items), bool)
+    store.state.overlaps = []
+    if len(classes) > 1 and len(set(groups[labelled])) > 1:
+        given = labels[labelled]
+        _, out_of_fold = fit_head(
+            embeddings[labelled],
+            given,
+            groups[labelled],
+            class_count=len(classes),
+            seed=0,
+            landmarks=_LABEL_LANDMARKS,
+            ridge=_LABEL_RIDGE,
+        )
+        scores.loc[labelled] = score_labels(given, groups[labelled], out_of_fold, classes).to_numpy(
+            object
+        )
+        trusted[labelled] = out_of_fold[np.arange(len(given)), given] > _TRUSTED_ABOVE
+        store.state.overlaps = overlapping_classes(given, out_of_fold.argmax(axis=1), classes)
+    graphics = Embedder().embed(example_graphics())
+    return scores.join(
+        score_off_topic(embeddings, graphics, classes=labels, groups=groups, trusted=trusted)
+    )
+
+
+def _suggest_labels(store: Store, chosen: Sequence[str] | None) -> None:
+    items = readable(store.items())
+    names = items["label"].dropna() if chosen is None else filter(None, map(str.strip, chosen))
+    classes = in_natural_order(names)
+    if len(classes) < 2:
+        raise WastebenchError(
+            "Suggesting labels needs two or more classes. Name them with --classes."
+        )
+    unlabelled = items[items["label"].isna()]
+    if unlabelled.empty:
+        return
+    from wastebench.models.zero_shot import zero_shot
+
+    probabilities = zero_shot(images_of(unlabelled), classes)
+    suggested = unlabelled.assign(
+        suggested_label=[classes[best] for best in probabilities.argmax(axis=1)],
+        suggestion_confidence=probabilities.max(axis=1).astype(float).round(4),
+    )
+    store.write(unlabelled, suggested)

@@ -1,0 +1,45 @@
+"""clean: set aside what is safe to."""
+
+from dataclasses import dataclass
+
+from wastebench.datasets.curation.cleaning import Cleaning
+from wastebench.datasets.items import counts
+from wastebench.datasets.store.dataset import Store
+from wastebench.stages.auditing import update_groups
+from wastebench.stages.settling import settled, stored_items
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    dataset: str
+    dry_run: bool
+    kept: int
+    excluded: dict[str, int]
+    """The items set aside, by reason."""
+    newly_excluded: list[str]
+    restored: list[str]
+
+
+def clean(name: str, *, dry_run: bool = False, undo: bool = False) -> Cleaned:
+    """Set aside redundant copies, and copies whose labels conflict. No file is touched.
+
+    `undo` brings them back. What people decided, and files that cannot be read, stay as they are.
+    """
+    store = Store.open(name)
+    cleaning: Cleaning = "undo" if undo else "apply"
+    with store.editing():
+        if not undo:
+            update_groups(store)
+        before = stored_items(store)
+        after = settled(store, before, store.state.split, cleaning)
+        if not dry_run:
+            store.write(before, after)
+    was_out = before["excluded_reason"].notna()
+    return Cleaned(
+        dataset=name,
+        dry_run=dry_run,
+        kept=int((~after["excluded"]).sum()),
+        excluded=counts(after["excluded_reason"]),
+        newly_excluded=sorted(after["name"][after["excluded"] & ~was_out]),
+        restored=sorted(after["name"][~after["excluded"] & was_out]),
+    )

@@ -1,0 +1,82 @@
+"""review: record what a person decides, and find items like a chosen one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wastebench.datasets.errors import WastebenchError, listing
+from wastebench.datasets.items import KEEP_TAG, RELABELLED_TAG, SET_ASIDE_TAG, images_of, readable
+from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.taxonomy.names import fold
+from wastebench.stages.settling import settle
+
+# Each decision's tags to remove, and its tag to add.
+_TAGS: dict[str, tuple[tuple[str, ...], str | None]] = {
+    "keep": ((KEEP_TAG, SET_ASIDE_TAG), KEEP_TAG),
+    "set-aside": ((KEEP_TAG, SET_ASIDE_TAG), SET_ASIDE_TAG),
+    "accept": ((RELABELLED_TAG,), RELABELLED_TAG),
+    "relabel": ((RELABELLED_TAG,), RELABELLED_TAG),
+    "forget": ((KEEP_TAG, SET_ASIDE_TAG, RELABELLED_TAG), None),
+}
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    dataset: str
+    decision: str
+    decided: int
+    skipped: int
+    """Items that had no suggested label to accept."""
+
+
+def review(name: str, items: Sequence[str], decision: str, *, label: str | None = None) -> Reviewed:
+    """Decide on `items`, given by sample id, path or name within the source.
+
+    `decision` is "keep", "set-aside", "accept" (the suggested label), "relabel" (as `label`), or
+    "forget", which takes back every decision and restores the original label.
+    """
+    if decision not in _TAGS:
+        raise WastebenchError(f"There is no decision '{decision}'; choose from {listing(_TAGS)}.")
+    if (decision == "relabel") != bool(label and label.strip()):
+        raise WastebenchError("Give a label with the decision 'relabel', and with no other.")
+    store = Store.open(name)
+    with store.editing():
+        table = settle(store)
+        asked = _find(table, items)
+        chosen = asked.dropna(subset="suggested_label") if decision == "accept" else asked
+        spelling = {fold(known): known for known in table["label"].dropna().unique()}
+        labels = {
+            "accept": chosen["suggested_label"],
+            "relabel": label and spelling.get(fold(label), label.strip()),
+            "forget": chosen["original_label"],
+        }.get(decision, chosen["label"])
+        removed, added = _TAGS[decision]
+        tags = chosen["tags"].map(
+            lambda old: [t for t in old if t not in removed] + [added] * bool(added)
+        )
+        store.write(table, chosen.assign(label=labels, tags=tags))
+        settle(store)
+    return Reviewed(name, decision, len(chosen), len(asked) - len(chosen))
+
+
+def similar(name: str, items: Sequence[str], *, count: int = 200) -> list[str]:
+    """The ids of the `count` items that look most like any of `items`, most alike first."""
+    from wastebench.models.embedding import Embedder
+
+    table = readable(Store.open(name).items())
+    chosen = table.index.isin(_find(table, items).index)
+    vectors = Embedder.identity(Embedder().embed(images_of(table))).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    likeness = (vectors @ vectors[chosen].T).max(axis=1) + chosen
+    return table.index[np.argsort(-likeness, kind="stable")[:count]].tolist()
+
+
+def _find(table: pd.DataFrame, items: Sequence[str]) -> pd.DataFrame:
+    wanted = {items} if isinstance(items, str) else set(map(str, items))
+    if unknown := wanted - {*table.index, *table["path"], *table["name"]}:
+        raise WastebenchError(f"The dataset has no such item: {listing(sorted(unknown), 3)}.")
+    if not wanted:
+        raise WastebenchError("Give at least one item.")
+    return table[table.index.isin(wanted) | table["path"].isin(wanted) | table["name"].isin(wanted)]
