@@ -135,6 +135,14 @@ def test_decisions_outlive_audits_and_are_not_asked_again(api, audited, photos, 
         api.review(audited, ["nothing.jpg"], "keep")
 
 
+def test_relabelling_an_item_does_not_put_it_in_conflict_with_its_copy(api, audited, table):
+    api.clean(audited)
+    api.review(audited, ["glass/glass2.jpg"], "relabel", label="plastic")
+    api.clean(audited)
+    pair = table(audited).loc[["glass/glass2.jpg", "glass/glass2_small.jpg"]]
+    assert pair["excluded_reason"].fillna("").tolist() == ["", "copy"]
+
+
 def test_setting_aside_an_off_topic_image_takes_its_copies(api, photos, name, table):
     shutil.copy(
         write(photos / "glass/text.jpg", encoded(page_of_text())), photos / "glass/text2.jpg"
@@ -174,22 +182,22 @@ def test_a_review_in_the_app_reaches_the_next_training(api, audited, page, table
 
     def select_first():
         lookers.first.hover()
-        lookers.first.locator("input[type=checkbox]").click()
+        lookers.first.click(position={"x": 12, "y": 12})
+        expect(page.get_by_text("1 item selected")).to_be_visible()
 
     with api.browse(audited, issue="label", open_browser=False) as browsing:
         open_app(page, browsing.url)
         expect(lookers).to_have_count(len(queue))
         select_first()
-        page.get_by_title("Relabel").click()
-        page.locator("[data-cy=operators-prompt-modal] input").fill("jar")
-        page.keyboard.press("Tab")
-        page.get_by_role("button", name="Execute").click()
+        expect(page.get_by_text(queue.loc[first, "reasons"][0])).to_be_visible()
+        page.get_by_placeholder("Type or select a value").fill("jar")
+        page.get_by_role("button", name="Relabel").click()
         expect(lookers).to_have_count(len(queue) - 1)
         select_first()
-        page.get_by_title("Set aside").click()
+        page.get_by_role("button", name="Set aside").click()
         expect(lookers).to_have_count(len(queue) - 2)
         select_first()
-        page.get_by_title("Sort by likeness to the selection").click()
+        page.get_by_role("button", name="Sort by likeness").click()
         expect(page.get_by_text(f"{len(table(audited)) - 1} samples")).to_be_visible()
 
     assert sample(audited, first).ground_truth.label == "jar"

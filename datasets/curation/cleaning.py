@@ -36,15 +36,17 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> 
     kept, rejected, relabelled = (
         holds(items["tags"], tag) for tag in (KEEP_TAG, SET_ASIDE_TAG, RELABELLED_TAG)
     )
+    relabelled |= items["label"].notna() & (items["label"] != items["original_label"])
     unusable = {MISSING: items["missing"], UNREADABLE: items["unreadable"].notna()}
     available = ~(unusable[MISSING] | unusable[UNREADABLE] | rejected | dropped)
-    redundant, conflicting = _judge_copies(items, kept, available)
+    redundant, conflicting = _judge_copies(items, kept, relabelled, available)
     # Setting a picture aside for what it shows must not bring in its copy instead.
-    unfit = rejected & (items["off_topic_kind"].notna() | holds(items["flaws"], BLANK))
+    one_label = items.groupby("copy_group")["label"].transform("nunique") == 1
+    doubted = items["suggested_label"].notna() & one_label
+    unfit = rejected & (items["off_topic_kind"].notna() | holds(items["flaws"], BLANK) | doubted)
     follows = available & ~kept & items["copy_group"].isin(items["copy_group"][unfit].dropna())
     rejected, available = rejected | follows, available & ~follows
     labelled, off_topic = items["label"].notna(), items["off_topic_kind"].notna()
-    relabelled |= items["label"] != items["original_label"]
     questions = {
         LABEL_CONFLICT: conflicting,
         COPY: redundant,
@@ -55,7 +57,7 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> 
         & ~relabelled
         & ~off_topic
         & ~conflicting,
-        OFF_TOPIC: off_topic & ~(relabelled & labelled),
+        OFF_TOPIC: off_topic & ~relabelled,
         **{flaw: holds(items["flaws"], flaw) for flaw in FLAWS},
     }
     # What a person has decided is never asked again, and one copy speaks for its group.
@@ -105,24 +107,29 @@ def _tags_with_edits(items: pd.DataFrame) -> pd.Series:
 
 
 def _judge_copies(
-    items: pd.DataFrame, kept: pd.Series, available: pd.Series
+    items: pd.DataFrame, kept: pd.Series, relabelled: pd.Series, available: pd.Series
 ) -> tuple[pd.Series, pd.Series]:
     """Which items are the lesser copies in their group, and which groups' labels disagree."""
     copies = items[available & items["copy_group"].notna()]
     place = copies["last_split"].where(copies["last_split"].notna(), copies["given_split"])
     best_first = copies.assign(
         kept=kept[copies.index],
+        relabelled=relabelled[copies.index],
         labelled=copies["label"].notna(),
         # Keeping the held-out copy leaves the test set whole.
         held_out=place.map(lambda part: HELD_OUT_RANK.get(part, 0), na_action="ignore"),
         area=copies["width"] * copies["height"],
         brevity=-copies["name"].map(len).astype(int),
     ).sort_values(
-        ["kept", "labelled", "held_out", "area", "file_size", "brevity", "name"], ascending=False
+        ["kept", "relabelled", "labelled", "held_out", "area", "file_size", "brevity", "name"],
+        ascending=False,
     )
     groups = best_first.groupby("copy_group")
     redundant = best_first["copy_group"].duplicated()
-    conflicting = (groups["label"].transform("nunique") > 1) & ~groups["kept"].transform("any")
+    # A label that a person gave overrules the others.
+    counts = best_first["relabelled"] | ~groups["relabelled"].transform("any").astype(bool)
+    labels = best_first["label"].where(counts).groupby(best_first["copy_group"])
+    conflicting = (labels.transform("nunique") > 1) & ~groups["kept"].transform("any")
     return (
         redundant.reindex(items.index, fill_value=False).astype(bool),
         conflicting.reindex(items.index, fill_value=False).astype(bool),

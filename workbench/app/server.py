@@ -11,10 +11,13 @@ from wastebench.datasets.home import replacing
 
 # The server has no login and serves any file by path, and in a container its default is public.
 _LOOPBACK = "127.0.0.1"
+REVIEW_PANEL = "wastebench_review"
 
 
 class App:
-    def __init__(self, view: fo.DatasetView, *, port: int | None, open_browser: bool) -> None:
+    def __init__(
+        self, view: fo.DatasetView, *, port: int | None, open_browser: bool, review: bool
+    ) -> None:
         # On a busy port FiftyOne would take over whichever App is there, so find a free one.
         usual = fo.config.default_app_port
         free = _free_port(port) if port is not None else _free_port(usual) or _free_port(0)
@@ -24,7 +27,12 @@ class App:
         self.url = f"http://{_LOOPBACK}:{free}"
         in_notebook = fo.core.context.is_notebook_context()
         self.session = fo.Session(
-            view=view, port=free, address=_LOOPBACK, remote=not in_notebook, auto=open_browser
+            view=view,
+            spaces=_beside_review_panel() if review else None,
+            port=free,
+            address=_LOOPBACK,
+            remote=not in_notebook,
+            auto=open_browser,
         )
         if open_browser and not in_notebook:
             webbrowser.open(self.url)
@@ -33,6 +41,12 @@ class App:
         # FiftyOne takes a session that ends this soon for a script's mistake, and says so.
         self.session._disable_wait_warning = True
         self.session.close()
+
+
+def _beside_review_panel() -> fo.Space:
+    panels = (fo.Panel(type="Samples", pinned=True), fo.Panel(type=REVIEW_PANEL))
+    spaces = [fo.Space(children=[panel], active_child=panel.component_id) for panel in panels]
+    return fo.Space(children=spaces, orientation="horizontal", sizes=[0.75, 0.25])
 
 
 def install_plugin() -> None:

@@ -79,7 +79,7 @@ def browse(
             views.show_fields(store, views.REVIEW_FIELDS)
         view = views.findings(store, issue)
         showing = f"{counted(len(view), 'item')} for review: {ISSUES[issue]}."
-    app = App(view, port=port, open_browser=open_browser)
+    app = App(view, port=port, open_browser=open_browser, review=issue is not None)
     return Browsing(name, record.name if record else None, app.url, showing, len(view), roles, app)
 
 

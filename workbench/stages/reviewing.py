@@ -39,8 +39,10 @@ def review(name: str, items: Sequence[str], decision: str, *, label: str | None 
     """
     if decision not in _TAGS:
         raise WastebenchError(f"There is no decision '{decision}'; choose from {listing(_TAGS)}.")
-    if (decision == "relabel") != bool(label and label.strip()):
-        raise WastebenchError("Give a label with the decision 'relabel', and with no other.")
+    if decision == "relabel" and not (label and label.strip()):
+        raise WastebenchError("Give the class to relabel them as.")
+    if decision != "relabel" and label is not None:
+        raise WastebenchError("A label goes only with the decision 'relabel'.")
     store = Store.open(name)
     with store.editing():
         table = settle(store)

@@ -7,5 +7,4 @@ from typing import Any
 
 def register(plugin: Any) -> None:
     if find_spec("wastebench"):
-        for operator in import_module("wastebench.operators").OPERATORS:
-            plugin.register(operator)
+        plugin.register(import_module("wastebench.panel").ReviewPanel)

@@ -5,10 +5,5 @@ description: Keep, set aside and relabel the items of a wastebench dataset
 license: Apache-2.0
 fiftyone:
   version: "*"
-operators:
-  - keep
-  - set_aside
-  - accept
-  - relabel
-  - forget
-  - similar
+panels:
+  - wastebench_review
