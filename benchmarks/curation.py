@@ -94,9 +94,11 @@ def compare(folder: Path, rows: pd.DataFrame, planted: Planted) -> None:
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import cross_val_predict
 
+    from wastebench import api
     from wastebench.datasets.pixels import image_refs
     from wastebench.models.embedding import Embedder
 
+    api.list_datasets()  # Starts the database that FiftyOne Brain needs.
     names = np.array([Path(path).name for path in rows["path"]])
     off, wrong = np.isin(names, list(planted.off_topic)), np.isin(names, list(planted.wrong_labels))
     images = image_refs(rows["path"], rows["content_hash"])

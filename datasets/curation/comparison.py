@@ -88,7 +88,7 @@ def _is_mark(first: np.ndarray, second: np.ndarray, shared: np.ndarray, strong: 
     if not middle.any():
         return True
     rows, columns = np.nonzero(middle)
-    across, along = sorted((np.ptp(rows), np.ptp(columns)))
+    across, along = sorted((int(np.ptp(rows)), int(np.ptp(columns))))
     if across < len(strong) // 7 and along > max(3 * across, len(strong) // 5):
         return True
     plainer, busier = sorted(

@@ -8,25 +8,26 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 DOUBT_BELOW = 0.75
-# With fewer examples than this left to learn from, the model doubts the whole class.
+# With fewer examples than this left to learn from, the model doubts the whole class, so
+# only an item that it is sure belongs elsewhere is questioned.
 _MIN_CLASS_GROUPS = 5
+_SURE_ABOVE = 0.9
 
 
 def score_labels(
     labels: np.ndarray, groups: np.ndarray, out_of_fold: np.ndarray, classes: Sequence[str]
 ) -> pd.DataFrame:
     """`label_score`, the chance that each label is right, and a suggestion where it is low."""
-    judged = (
-        pd.Series(groups).groupby(labels).transform("nunique") >= _MIN_CLASS_GROUPS
-    ).to_numpy()
-    score = np.full(len(labels), np.nan)
-    if judged.any():
-        score[judged] = _chance_right(labels[judged], out_of_fold[judged])
+    score = _chance_right(labels, out_of_fold)
+    learnable = (
+        pd.Series(groups).groupby(labels).transform("nunique").to_numpy() >= _MIN_CLASS_GROUPS
+    )
     likeliest = out_of_fold.argmax(axis=1)
     doubtful = (score < DOUBT_BELOW) & (likeliest != labels)
+    doubtful &= learnable | (out_of_fold.max(axis=1) > _SURE_ABOVE)
     return pd.DataFrame(
         {
-            "label_score": score.round(6),
+            "label_score": score,
             "suggested_label": pd.Series(np.array(classes)[likeliest], dtype=object).where(
                 doubtful, None
             ),

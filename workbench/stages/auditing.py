@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 
 import numpy as np
@@ -27,9 +28,6 @@ from wastebench.datasets.store.views import save_views
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.stages.settling import settle
 
-# Ranking doubtful labels needs less of the head than predicting does, and more smoothing.
-_LABEL_LANDMARKS = 1500
-_LABEL_RIDGE = 0.3
 _TRUSTED_ABOVE = 0.6
 _LABEL_COLUMNS = ["label_score", "suggested_label", "suggestion_confidence"]
 
@@ -127,7 +125,6 @@ def _judge_quality(_: Store, items: pd.DataFrame) -> pd.DataFrame:
 def _judge_by_looks(store: Store, items: pd.DataFrame) -> pd.DataFrame:
     """Label scores and off-topic scores, which share one model's out-of-fold predictions."""
     from wastebench.models.embedding import Embedder
-    from wastebench.models.head import fit_head
 
     embeddings, groups = _embed(items), items["shot_group"].to_numpy(str)
     labelled = items["label"].notna().to_numpy()
@@ -140,15 +137,7 @@ def _judge_by_looks(store: Store, items: pd.DataFrame) -> pd.DataFrame:
     store.state.overlaps = []
     if len(classes) > 1 and len(set(groups[labelled])) > 1:
         given = labels[labelled]
-        _, out_of_fold = fit_head(
-            embeddings[labelled],
-            given,
-            groups[labelled],
-            class_count=len(classes),
-            seed=0,
-            landmarks=_LABEL_LANDMARKS,
-            ridge=_LABEL_RIDGE,
-        )
+        out_of_fold = _opinion(embeddings[labelled], given, groups[labelled], len(classes))
         scores.loc[labelled] = score_labels(given, groups[labelled], out_of_fold, classes).to_numpy(
             object
         )
@@ -158,6 +147,23 @@ def _judge_by_looks(store: Store, items: pd.DataFrame) -> pd.DataFrame:
     return scores.join(
         score_off_topic(embeddings, graphics, classes=labels, groups=groups, trusted=trusted)
     )
+
+
+def _opinion(
+    embeddings: np.ndarray, labels: np.ndarray, groups: np.ndarray, classes: int
+) -> np.ndarray:
+    """Out-of-fold probabilities, pooled from a head that sees texture and one that sees objects.
+
+    Wrong labels call for more smoothing than prediction does, and so need fewer landmarks.
+    """
+    from wastebench.models.embedding import Embedder
+    from wastebench.models.head import fit_head
+
+    fit = partial(fit_head, labels=labels, groups=groups, class_count=classes, seed=0)
+    _, by_texture = fit(embeddings, landmarks=1500, ridge=0.3)
+    _, by_object = fit(Embedder.identity(embeddings), landmarks=1000, ridge=1)
+    pooled = np.sqrt(by_texture * by_object)
+    return pooled / pooled.sum(axis=1, keepdims=True)
 
 
 def _suggest_labels(store: Store, chosen: Sequence[str] | None) -> None:
