@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pyarrow as pa
 from PIL import Image
 
 from wastebench.datasets.cache import ArrayCache
@@ -58,9 +59,12 @@ class Pixels:
         # of one bicubic filter.
         double = 2 * self.side
         factors = (max(1, image.width // double), max(1, image.height // double))
-        reduced = np.asarray(image.reduce(factors) if max(factors) > 1 else image)
-        doubled = cv2.resize(reduced, (double, double))
-        pixels = cv2.resize(doubled, (self.side, self.side), interpolation=cv2.INTER_AREA)
+        reduced = image.reduce(factors) if max(factors) > 1 else image
+        # Arrow lends Pillow's own four bytes a pixel, where `np.asarray` copies under the GIL.
+        padded = pa.array(reduced).values.to_numpy().reshape(reduced.height, reduced.width, 4)
+        doubled = cv2.resize(padded, (double, double))
+        halved = cv2.resize(doubled, (self.side, self.side), interpolation=cv2.INTER_AREA)
+        pixels = cv2.cvtColor(halved, cv2.COLOR_RGBA2RGB)
         self._cache.put(content_hash, pixels)
         return pixels
 

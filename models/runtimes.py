@@ -54,8 +54,7 @@ RUNTIMES = {
     for runtime in (
         Runtime("cuda-fp16", "cuda", torch.float16, batch_size=128),
         Runtime("cpu-bf16", "cpu", torch.bfloat16, batch_size=4),
-        # int8 has many small steps, and larger batches keep threads from queueing for the GIL.
-        Runtime("cpu-int8", "cpu", torch.float32, batch_size=8, int8=True),
+        Runtime("cpu-int8", "cpu", torch.float32, batch_size=4, int8=True),
         Runtime("cpu-fp32", "cpu", torch.float32, batch_size=2),
     )
 }
