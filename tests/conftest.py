@@ -67,7 +67,7 @@ def name():
 def drawn():
     from wastebench.demo.messy_set import draw_messy_set
 
-    return draw_messy_set(SCRATCH / "drawn", per_class=24)
+    return draw_messy_set(SCRATCH / "drawn", per_class=24, seed=0)
 
 
 @pytest.fixture

@@ -36,7 +36,8 @@ class Drawn:
     broken: list[str]
 
 
-def draw_messy_set(folder: Path, *, per_class: int = 50, seed: int = 0) -> Drawn:
+def draw_messy_set(folder: Path, *, per_class: int = 50, seed: int = 3) -> Drawn:
+    """The default seed puts a wrong label among the test items, so there is a mistake to show."""
     rng = Random(seed)
     drawn = Drawn(folder, [], [], [], [])
 
