@@ -10,9 +10,11 @@ that need embeddings get DINOv2-S class tokens. Off-topic images count only in t
 
 import contextlib
 import io
+import multiprocessing
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
@@ -84,7 +86,13 @@ def main(source: Path, seed: int, distinct: bool) -> None:
         planted = plant(Random(seed).sample(photos, min(1480, len(photos))), folder, seed)
         rows = audited(folder, "planted", environment)
         os.environ.update(environment)
-        compare(folder, rows, planted)
+        # In a process of its own, so that FiftyOne lets go of the database before it is deleted.
+        peers = multiprocessing.get_context("spawn").Process(
+            target=compare, args=(folder, rows, planted)
+        )
+        peers.start()
+        peers.join()
+        time.sleep(2)
 
 
 def compare(folder: Path, rows: pd.DataFrame, planted: Planted) -> None:

@@ -6,7 +6,7 @@ from random import Random
 import fiftyone as fo
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 from playwright.sync_api import expect
 
 from helpers import drawing, encoded, open_app, sample, write
@@ -133,6 +133,20 @@ def test_decisions_outlive_audits_and_are_not_asked_again(api, audited, photos, 
     )
     with pytest.raises(WastebenchError, match="no such item"):
         api.review(audited, ["nothing.jpg"], "keep")
+
+
+def test_the_original_is_kept_over_larger_padded_copies(api, tmp_path, name):
+    photo = drawing("glass", 5)
+    edits = {
+        "original": photo,
+        "a": ImageOps.pad(photo, (384, 400)),
+        "b": ImageOps.pad(photo, (520, 288), color="white"),
+        "c": photo.rotate(6, Image.Resampling.BICUBIC),
+    }
+    for stem, image in edits.items():
+        write(tmp_path / f"glass/{stem}.jpg", encoded(image, quality=80 if image is photo else 95))
+    api.ingest(tmp_path, name=name)
+    assert api.clean(name).newly_excluded == ["glass/a.jpg", "glass/b.jpg", "glass/c.jpg"]
 
 
 def test_relabelling_an_item_does_not_put_it_in_conflict_with_its_copy(api, audited, table):

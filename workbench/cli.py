@@ -3,6 +3,7 @@
 The API takes seconds to import, so that waits until a command runs and `--help` stays instant.
 """
 
+import gc
 import io
 import sys
 import time
@@ -352,8 +353,12 @@ def _command(as_json: bool, call: Callable[[Any, Callable[[object], None]], Any]
     output = sys.stdout
     # Libraries log to standard output, which is for our result alone.
     with redirect_stdout(sys.stderr):
+        # The libraries make millions of lasting objects as they load, which need no collecting.
+        gc.disable()
         from wastebench.terminal import Terminal
 
+        gc.freeze()
+        gc.enable()
         terminal = Terminal(output, as_json=as_json)
         try:
             result = call(import_module("wastebench.api"), terminal.show_stage)
@@ -361,6 +366,7 @@ def _command(as_json: bool, call: Callable[[Any, Callable[[object], None]], Any]
             terminal.show_error(error)
             raise typer.Exit(1) from error
         terminal.show(result)
+        gc.freeze()
         return result
 
 

@@ -95,6 +95,26 @@ def _turns(first: Picture, second: Picture) -> list[tuple[Picture, int]]:
     return [ways[int(np.argmax(fits))]] if max(fits) > 0.6 else []
 
 
+def padding_share(pixels: np.ndarray) -> float:
+    """How much of a picture is letterbox bars or the black corners of a tilt, erring high."""
+    picture = Picture(pixels)
+
+    def bars(grey: np.ndarray) -> float:
+        level = int(grey[0, 0])
+        filled = (cv2.absdiff(grey, np.full_like(grey, level)) > 6).mean(axis=1)
+        rows = np.flatnonzero(filled > 0.02)
+        if 12 < level < 243 or len(rows) < 12 or min(rows[0], len(grey) - 1 - rows[-1]) < 2:
+            return 0
+        # A bar ends in a straight edge, where a plain backdrop ends at an object's outline.
+        return (
+            0 if filled[rows[[5, -6]]].min() < 0.8 else (len(grey) - np.ptp(rows) + 4) / len(grey)
+        )
+
+    if picture.content[:: picture.side - 1, :: picture.side - 1].max() == 0:
+        return round(1.05 - float(picture.content.mean()), 2)
+    return round(float(max(bars(picture.grey), bars(picture.grey.T.copy()))), 2)
+
+
 def signature(pixels: np.ndarray) -> np.ndarray:
     """The picture's coarse frequencies, in a form that mirroring and turning leave unchanged."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)

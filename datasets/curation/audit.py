@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from wastebench.datasets.curation.alignment import signature
+from wastebench.datasets.curation.alignment import padding_share, signature
 from wastebench.datasets.curation.copies import find_copies
 from wastebench.datasets.curation.neighbours import find_neighbours
 from wastebench.datasets.curation.shots import group_shots
@@ -20,7 +20,7 @@ def find_groups(
     classes: np.ndarray,
     photos: Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """`copy_group` and `shot_group` for each image. `photos` hashes what each was cut from.
+    """`copy_group`, `shot_group` and a copy's `padding`. `photos` hashes what each was cut from.
 
     A group is named after the least content hash in it, so names do not depend on the order.
     """
@@ -51,9 +51,13 @@ def find_groups(
         return pd.Series(hashes[least][number][distinct]).str[:12].astype(object)
 
     copy_group = named(connected_components(links, directed=False)[1])
+    padding = np.zeros(len(hashes))
+    for index in np.unique(pairs):
+        padding[index] = padding_share(pixels_of(index))
     return pd.DataFrame(
         {
             "copy_group": copy_group.where(copy_group.duplicated(keep=False), None),
+            "padding": padding[distinct],
             "shot_group": named(group_shots(graph, pairs, same_photo)),
         }
     )

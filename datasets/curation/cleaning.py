@@ -40,48 +40,30 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> 
     unusable = {MISSING: items["missing"], UNREADABLE: items["unreadable"].notna()}
     available = ~(unusable[MISSING] | unusable[UNREADABLE] | rejected | dropped)
     redundant, conflicting = _judge_copies(items, kept, relabelled, available)
-    # Setting a picture aside for what it shows must not bring in its copy instead.
-    one_label = items.groupby("copy_group")["label"].transform("nunique") == 1
-    doubted = items["suggested_label"].notna() & one_label
-    unfit = rejected & (items["off_topic_kind"].notna() | holds(items["flaws"], BLANK) | doubted)
-    follows = available & ~kept & items["copy_group"].isin(items["copy_group"][unfit].dropna())
+    follows = available & ~kept & _copies_of_unfit(items, rejected)
     rejected, available = rejected | follows, available & ~follows
-    labelled, off_topic = items["label"].notna(), items["off_topic_kind"].notna()
-    questions = {
-        LABEL_CONFLICT: conflicting,
-        COPY: redundant,
-        OVERLAP: items.groupby("copy_group")["source"].transform("nunique") > 1,
-        # No class suits a picture that does not belong, so it is asked about only once.
-        DOUBTFUL_LABEL: labelled
-        & items["suggested_label"].notna()
-        & ~relabelled
-        & ~off_topic
-        & ~conflicting,
-        OFF_TOPIC: off_topic & ~relabelled,
-        **{flaw: holds(items["flaws"], flaw) for flaw in FLAWS},
-    }
-    # What a person has decided is never asked again, and one copy speaks for its group.
+
+    # What a person has decided is never asked again, and the best copy speaks for its group.
     undecided = available & ~kept
-    about_copies = (LABEL_CONFLICT, COPY, OVERLAP)
+    asked = undecided & ~redundant
+    labelled, off_topic = items["label"].notna(), items["off_topic_kind"].notna()
+    # No class suits a picture that does not belong, so its label is not doubted as well.
+    doubted = labelled & items["suggested_label"].notna() & ~off_topic & ~conflicting
     findings = pd.DataFrame(
         {
             **unusable,
-            **{
-                kind: asked & undecided & (~redundant | (kind in about_copies))
-                for kind, asked in questions.items()
-            },
-            UNLABELLED: ~labelled & available & ~redundant,
+            LABEL_CONFLICT: undecided & conflicting,
+            COPY: undecided & redundant & ~conflicting,
+            OVERLAP: undecided & (items.groupby("copy_group")["source"].transform("nunique") > 1),
+            DOUBTFUL_LABEL: asked & doubted & ~relabelled,
+            UNLABELLED: available & ~redundant & ~labelled,
+            OFF_TOPIC: asked & off_topic & ~relabelled,
+            **{flaw: asked & holds(items["flaws"], flaw) for flaw in FLAWS},
         }
     )
 
-    cleaned = (
-        ~kept
-        & {
-            "apply": True,
-            "undo": False,
-            "as-before": items["excluded_reason"].isin([COPY, LABEL_CONFLICT]),
-        }[cleaning]
-    )
+    cleaned_before = items["excluded_reason"].isin([COPY, LABEL_CONFLICT])
+    cleaned = ~kept & {"apply": True, "undo": False, "as-before": cleaned_before}[cleaning]
     causes = {
         **unusable,
         DROPPED: dropped,
@@ -95,6 +77,14 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> 
     kinds = findings.columns.to_numpy(dtype=object)
     issues = [kinds[found].tolist() for found in findings.to_numpy(dtype=bool)]
     return items.assign(issues=pd.Series(issues, items.index, dtype=object), excluded_reason=reason)
+
+
+def _copies_of_unfit(items: pd.DataFrame, rejected: pd.Series) -> pd.Series:
+    """Setting a picture aside for what it shows must not bring in its copy instead."""
+    one_label = items.groupby("copy_group")["label"].transform("nunique") == 1
+    doubted = items["suggested_label"].notna() & one_label
+    unfit = rejected & (items["off_topic_kind"].notna() | holds(items["flaws"], BLANK) | doubted)
+    return items["copy_group"].isin(items["copy_group"][unfit].dropna())
 
 
 def _tags_with_edits(items: pd.DataFrame) -> pd.Series:
@@ -118,7 +108,7 @@ def _judge_copies(
         labelled=copies["label"].notna(),
         # Keeping the held-out copy leaves the test set whole.
         held_out=place.map(lambda part: HELD_OUT_RANK.get(part, 0), na_action="ignore"),
-        area=copies["width"] * copies["height"],
+        area=copies["width"] * copies["height"] * (1 - copies["padding"].astype(float).fillna(0)),
         brevity=-copies["name"].map(len).astype(int),
     ).sort_values(
         ["kept", "relabelled", "labelled", "held_out", "area", "file_size", "brevity", "name"],

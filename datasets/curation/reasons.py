@@ -40,7 +40,7 @@ def explain(items: pd.DataFrame) -> pd.Series:
             case kinds.UNREADABLE:
                 return f"It cannot be read: {item.unreadable}."
             case kinds.COPY:
-                return f"It is a copy of {best.get(item.copy_group)}, the best of its group."
+                return f"It is a copy of {best.get(item.copy_group)}."
             case kinds.LABEL_CONFLICT:
                 return f"Copies of it are labelled {listing(labels[item.copy_group])}."
             case kinds.OVERLAP:

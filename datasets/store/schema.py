@@ -37,6 +37,7 @@ COLUMNS = {
     "off_topic_score": Column("off_topic_score", fo.FloatField, "scores"),
     "off_topic_kind": Column("off_topic_kind", fo.StringField, "scores"),
     "quality_score": Column("quality_score", fo.FloatField, "scores"),
+    "padding": Column("padding", fo.FloatField, "scores"),
     "flaws": Column("flaws", fo.ListField, "scores", element=fo.StringField),
     "split": Column("split", fo.StringField, "splits", editable=True),
     "split_group": Column("split_group", fo.StringField, "splits"),

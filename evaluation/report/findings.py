@@ -8,8 +8,10 @@ from wastebench.datasets.items import (
     COPY,
     ISSUES,
     LABEL_CONFLICT,
+    MISSING,
     OVERLAP,
     QUEUE_ORDER,
+    UNREADABLE,
     readable,
     with_issue,
 )
@@ -26,15 +28,16 @@ class Example:
 
 def examples(items: pd.DataFrame) -> dict[str, list[Example]]:
     """The worst few items for each kind of finding. A copy comes beside the best of its group."""
-    items = readable(items)
-    shown = {}
+    present, shown = readable(items), {}
     for kind in ISSUES:
         column, descending = QUEUE_ORDER.get(kind, ("name", False))
         worst = with_issue(items, kind).sort_values(
             [column, "name"], ascending=[not descending, True]
         )
         if kind in (COPY, LABEL_CONFLICT, OVERLAP):
-            groups = items[items["copy_group"].isin(worst["copy_group"].unique()[: _EXAMPLES // 2])]
+            groups = present[
+                present["copy_group"].isin(worst["copy_group"].unique()[: _EXAMPLES // 2])
+            ]
             lesser = groups.index.isin(with_issue(groups, COPY).index)
             worst = (
                 groups.assign(lesser=lesser)
@@ -44,8 +47,13 @@ def examples(items: pd.DataFrame) -> dict[str, list[Example]]:
             )
         worst = worst.head(_EXAMPLES)
         reasons = [
-            dict(zip(issues, told, strict=True)).get(kind, "The best of its group.")
+            dict(zip(issues, told, strict=True)).get(kind, "The one to keep.")
             for issues, told in zip(worst["issues"], worst["reasons"], strict=True)
         ]
-        shown[kind] = list(map(Example, thumbnails(worst.assign(confidence=None)), reasons))
+        pictures = (
+            [Thumbnail(name, None, None) for name in worst["name"]]
+            if kind in (UNREADABLE, MISSING)
+            else thumbnails(worst.assign(confidence=None))
+        )
+        shown[kind] = list(map(Example, pictures, reasons))
     return shown

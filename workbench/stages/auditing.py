@@ -160,8 +160,8 @@ def _opinion(
     from wastebench.models.head import fit_head
 
     fit = partial(fit_head, labels=labels, groups=groups, class_count=classes, seed=0)
-    _, by_texture = fit(embeddings, landmarks=1500, ridge=0.3)
-    _, by_object = fit(Embedder.identity(embeddings), landmarks=1000, ridge=1)
+    _, by_texture = fit(embeddings, landmarks=1200, ridge=0.3)
+    _, by_object = fit(Embedder.identity(embeddings), landmarks=700, ridge=1)
     pooled = np.sqrt(by_texture * by_object)
     return pooled / pooled.sum(axis=1, keepdims=True)
 
