@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from scipy.special import softmax
 
+from wastebench.datasets.curation.neighbours import unit_rows
 from wastebench.datasets.hub import fetch
 from wastebench.datasets.pixels import ImageRef
 from wastebench.datasets.taxonomy.published import english_name
@@ -34,8 +35,8 @@ def zero_shot(images: Sequence[ImageRef], classes: Sequence[str]) -> np.ndarray:
     )
     with torch.inference_mode():
         texts = model.text_model(input_ids=tokens["input_ids"]).pooler_output.numpy()
-    meanings = _unit(_unit(texts).reshape(len(names), len(_PROMPTS), -1).mean(axis=1))
-    pictures = _unit(_Siglip(repository).embed(images).astype(np.float32))
+    meanings = unit_rows(unit_rows(texts).reshape(len(names), len(_PROMPTS), -1).mean(axis=1))
+    pictures = unit_rows(_Siglip(repository).embed(images))
     return softmax(model.logit_scale.exp().item() * pictures @ meanings.T, axis=1)
 
 
@@ -66,7 +67,3 @@ def _load(repository: str) -> tuple[Any, Any]:
     ]
     model = AutoModel.from_pretrained(paths[-1].parent, attn_implementation="eager")
     return model.eval(), AutoTokenizer.from_pretrained(paths[0].parent)
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)

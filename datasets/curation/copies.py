@@ -7,7 +7,7 @@ import numpy as np
 
 from wastebench.datasets.curation.alignment import Picture, overlays
 from wastebench.datasets.curation.comparison import Verdict, compare
-from wastebench.datasets.curation.neighbours import Neighbours, nearest_rows
+from wastebench.datasets.curation.neighbours import Neighbours, nearest_rows, unit_rows
 from wastebench.datasets.progress import tracked_map
 
 _CANDIDATE_RANKS = 4
@@ -74,7 +74,7 @@ def _twins(signatures: np.ndarray) -> set[tuple[int, int]]:
     """Pairs with one coarse pattern. A turn or heavy compression can mislead the network."""
     if len(signatures) < 2:
         return set()
-    nearest, distances = nearest_rows(signatures / np.linalg.norm(signatures, axis=1)[:, None], 1)
+    nearest, distances = nearest_rows(unit_rows(signatures), 1)
     rows = np.flatnonzero(distances[:, 0] <= 1 - _TWIN_COSINE)
     pairs = np.sort(np.column_stack([rows, nearest[rows, 0]]))
     return set(map(tuple, pairs.tolist()))

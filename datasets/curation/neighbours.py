@@ -27,10 +27,16 @@ class Neighbours:
     """0 if either image is the other's nearest, 1 if second nearest, and so on."""
 
 
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """A float32 copy whose products are cosines."""
+    vectors = rows.astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors
+
+
 def find_neighbours(embeddings: np.ndarray, classes: np.ndarray) -> Neighbours:
     """`classes` only sets the scale of distances; any two images can be neighbours."""
-    vectors = embeddings.astype(np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors = unit_rows(embeddings)
     count = len(vectors)
     wanted = min(NEIGHBOURS, count - 1)
     if wanted < 1:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
+from wastebench.datasets.curation.neighbours import unit_rows
 from wastebench.datasets.home import cache_folder, replacing
 from wastebench.datasets.images import encode
 from wastebench.datasets.pixels import ImageRef, Pixels
@@ -33,8 +34,8 @@ def score_off_topic(
     `graphics` embeds `example_graphics`. Only `trusted` items, whose label a model could predict,
     count as neighbours: strays come in herds, and would vouch for each other.
     """
-    vectors = _unit(embeddings)
-    likeness = pd.Series(vectors @ _unit(graphics).mean(axis=0))
+    vectors = unit_rows(embeddings)
+    likeness = pd.Series(vectors @ unit_rows(graphics).mean(axis=0))
     # A page of print is at home in a class of newspapers. A tiny class says too little of itself.
     by_class = likeness.groupby(classes)
     usual = by_class.transform("median").where(by_class.transform("size") >= 5, likeness.median())
@@ -72,12 +73,6 @@ def _strangeness(vectors: np.ndarray, groups: np.ndarray, trusted: np.ndarray) -
         distance[rows] = np.partition(block, wanted, axis=1)[:, :wanted].mean(axis=1)
     middle, upper = np.quantile(distance, [0.5, 0.841])
     return (distance - middle) / (_STRANGE_DEVIATIONS * max(upper - middle, 0.02))
-
-
-def _unit(embeddings: np.ndarray) -> np.ndarray:
-    vectors = embeddings.astype(np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors
 
 
 def example_graphics() -> list[ImageRef]:

@@ -1,9 +1,10 @@
 """One wastebench dataset in FiftyOne: its items, and what it remembers about itself."""
 
+import itertools
 import shlex
 import shutil
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cache
@@ -184,6 +185,12 @@ class Store:
 @cache
 def _warn_once(message: str) -> None:
     console.print(message, style="yellow")
+
+
+def free_name(stem: str, taken: Container[str]) -> str:
+    """`stem`, or the first of stem-2, stem-3 and so on that is not taken."""
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in taken)
 
 
 def sluggable(name: str) -> str:

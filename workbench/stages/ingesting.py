@@ -1,6 +1,5 @@
 """ingest: a source's images and boxes become items."""
 
-import itertools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import counts, plain, readable
 from wastebench.datasets.store import schema
-from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.dataset import Store, free_name
 from wastebench.datasets.store.portable import find_portable_copy, restore
 from wastebench.datasets.store.predictions import forget_predictions
 from wastebench.datasets.store.state import Source
@@ -65,7 +64,8 @@ def ingest(
     """
     table = None if taxonomy is None else load_table(taxonomy)
     source_name, origin = identify(source, format)
-    if Path(origin).exists() and (copy := find_portable_copy(locate(source))):
+    # Locating it here also reports a mistyped path before the database is started.
+    if Path(origin).is_absolute() and (copy := find_portable_copy(locate(source))):
         if add or taxonomy:
             raise WastebenchError("A portable copy restores whole, so drop --add and --taxonomy.")
         return _restore(copy, name)
@@ -75,9 +75,6 @@ def ingest(
         "label_field": label_field,
         "images": images and identify(images)[1],
     }
-    # A mistyped path is reported before the database is started.
-    if Path(origin).is_absolute():
-        locate(source)
     store = Store.find(name)
     earlier = _earlier_source(store, origin, add) if store else None
     given = (earlier.options if earlier else {}) | {k: str(v) for k, v in options.items() if v}
@@ -111,8 +108,7 @@ def _earlier_source(store: Store, origin: str, add: bool) -> Source | None:
 
 def _new_source(store: Store, opened: OpenSource) -> Source:
     taken = {source.name for source in store.state.sources}
-    names = itertools.chain([opened.name], (f"{opened.name}-{n}" for n in itertools.count(2)))
-    store.state.sources.append(Source(next(n for n in names if n not in taken), opened.origin))
+    store.state.sources.append(Source(free_name(opened.name, taken), opened.origin))
     return store.state.sources[-1]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from wastebench.datasets.curation.neighbours import unit_rows
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import KEEP_TAG, RELABELLED_TAG, SET_ASIDE_TAG, images_of, readable
 from wastebench.datasets.store.dataset import Store
@@ -69,8 +70,7 @@ def similar(name: str, items: Sequence[str], *, count: int = 200) -> list[str]:
 
     table = readable(Store.open(name).items())
     chosen = table.index.isin(_find(table, items).index)
-    vectors = Embedder.identity(Embedder().embed(images_of(table))).astype(np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors = unit_rows(Embedder.identity(Embedder().embed(images_of(table))))
     likeness = (vectors @ vectors[chosen].T).max(axis=1) + chosen
     return table.index[np.argsort(-likeness, kind="stable")[:count]].tolist()
 

@@ -1,6 +1,5 @@
 """train: fit a model over the split and write its predictions back."""
 
-import itertools
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import REVIEWER, counts, fingerprint, images_of
 from wastebench.datasets.runs import LEVEL_COLUMNS, Run
 from wastebench.datasets.splits.plan import check_seed
-from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.dataset import Store, free_name
 from wastebench.datasets.store.predictions import add_run, model_folder, new_key
 from wastebench.datasets.taxonomy.names import find_class, in_natural_order
 from wastebench.models.contract import Adapter, Examples
@@ -101,7 +100,8 @@ def train(
     )
     seconds = round(time.perf_counter() - started, 2)
     with store.editing():
-        run_name = _free_name(store, run or model.rpartition(":")[2])
+        taken = {earlier.name for earlier in store.state.runs}
+        run_name = free_name(run or model.rpartition(":")[2], taken)
         record = replace(wanted, name=run_name, key=new_key(store, run_name), seconds=seconds)
         save_model(trained.model, record, model_folder(store, record))
         add_run(store, record, items, trained.probabilities, trained.roles)
@@ -164,12 +164,6 @@ def _reuse(store: Store, wanted: Run) -> Run | None:
                     f"remove it with `wastebench delete {store.name} --run {run.name}`."
                 )
     return None
-
-
-def _free_name(store: Store, stem: str) -> str:
-    taken = {run.name for run in store.state.runs}
-    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(name for name in names if name not in taken)
 
 
 def _summary(store: Store, run: Run, *, reused: bool) -> Trained:
