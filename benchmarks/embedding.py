@@ -22,7 +22,7 @@ from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import core_count, tracked_map
 from wastebench.datasets.splits.allocation import allocate
 from wastebench.models.embedding import BACKBONE, Embedder
-from wastebench.models.head import fit_head
+from wastebench.models.frozen.head import fit_head
 from wastebench.models.runtimes import RUNTIMES, can_run
 
 _PLAIN_ON_CPU = 320

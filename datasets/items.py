@@ -27,6 +27,7 @@ LEAK = "leak"
 OVERLAP = "overlap"
 UNLABELLED = "unlabelled"
 OFF_TOPIC = "off_topic"
+UNFAMILIAR = "unfamiliar"
 BLURRY = "blurry"
 DARK = "dark"
 WASHED_OUT = "washed_out"
@@ -46,6 +47,7 @@ ISSUES = {
     DOUBTFUL_LABEL: "label looks wrong",
     UNLABELLED: "no label",
     OFF_TOPIC: "off topic",
+    UNFAMILIAR: "unlike what the model knows",
     BLURRY: "blurred",
     DARK: "dark",
     WASHED_OUT: "washed out",
@@ -60,6 +62,7 @@ QUEUE_ORDER = {
     DOUBTFUL_LABEL: ("label_score", False),
     UNLABELLED: ("suggestion_confidence", True),
     OFF_TOPIC: ("off_topic_score", True),
+    UNFAMILIAR: ("unfamiliarity", True),
     **dict.fromkeys(FLAWS, ("quality_score", False)),
 }
 """The column that puts a finding's worst items first, and whether it descends."""

@@ -1,8 +1,9 @@
 """Images as fixed-size arrays, decoded once and then read from the cache."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -16,6 +17,7 @@ from wastebench.datasets.images import UnreadableImage, decode, read_bytes
 
 WORKING_SIDE = 196
 """The size that ingest caches, and that embedding, copy checks and thumbnails then read."""
+FLIP_AXES = ((1,), (0,), (0, 1))
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,23 @@ class ImageRef:
 
     path: str
     content_hash: str
+
+
+@dataclass(frozen=True)
+class _Edited(ImageRef):
+    original: ImageRef
+    edit: Callable[[np.ndarray], np.ndarray]
+
+
+def edited(image: ImageRef, name: str, edit: Callable[[np.ndarray], np.ndarray]) -> ImageRef:
+    """An image whose pixels `Pixels` changes as it loads them. `name` must identify the edit."""
+    return _Edited(image.path, hash_content(f"{image.content_hash} {name}".encode()), image, edit)
+
+
+def flips_of(image: ImageRef) -> list[ImageRef]:
+    """The image, and its three mirror images."""
+    mirrored = (edited(image, f"flip {axes}", partial(np.flip, axis=axes)) for axes in FLIP_AXES)
+    return [image, *mirrored]
 
 
 def image_refs(paths: Iterable[str], content_hashes: Iterable[str]) -> list[ImageRef]:
@@ -77,6 +96,8 @@ class Pixels:
         return ref
 
     def load(self, ref: ImageRef) -> np.ndarray:
+        if isinstance(ref, _Edited):
+            return np.ascontiguousarray(ref.edit(self.load(ref.original)))
         cached = self._cache.get(ref.content_hash)
         if cached is not None:
             return cached

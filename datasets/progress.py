@@ -21,7 +21,7 @@ R = TypeVar("R")
 console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
 
 
-def track(steps: Iterable[T], description: str, total: int | None) -> Iterator[T]:
+def track(steps: Iterable[T], description: str, total: int | None, done: int = 0) -> Iterator[T]:
     """Yield `steps` under a bar that vanishes at the end, and is not drawn into logs or pipes."""
     with Progress(
         TextColumn("{task.description}", markup=False),
@@ -31,10 +31,11 @@ def track(steps: Iterable[T], description: str, total: int | None) -> Iterator[T
         console=console,
         transient=True,
         refresh_per_second=4,
+        speed_estimate_period=600,
         redirect_stdout=False,
         disable=not (console.is_terminal or console.is_jupyter) or total == 0,
     ) as bar:
-        yield from bar.track(steps, total=total, description=description)
+        yield from bar.track(steps, total=total, completed=done, description=description)
 
 
 def core_count() -> int:

@@ -10,6 +10,11 @@ TESTED = "test"
 VALIDATED = "validation"
 OUT_OF_FOLD = "out-of-fold"
 
+IMPORTED = "imported"
+"""The model of a run whose predictions were made elsewhere."""
+# How much a run's predictions say. Figures that need more are undefined.
+PROBABILITIES, CONFIDENCE, LABELS = "probabilities", "confidence", "labels"
+
 LEVEL_COLUMNS = {"class": "label", "major": "major"}
 
 
@@ -34,6 +39,9 @@ class Run:
     versions: dict[str, str]
     created: str
     seconds: float
+    detail: str = PROBABILITIES
+    foreign: bool = False
+    """Whether it came in a portable copy, and so may be someone else's."""
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Run":

@@ -7,6 +7,8 @@ import numpy as np
 from scipy import special
 from sklearn.metrics import auc, confusion_matrix, roc_curve
 
+from wastebench.datasets.runs import LABELS, PROBABILITIES
+
 _ROC_POINTS = 200
 _CALIBRATION_BINS = 10
 
@@ -55,8 +57,8 @@ class Metrics:
     weighted_f1: float | None
     weighted_specificity: float | None
     weighted_auc: float | None
-    log_loss: float
-    calibration_error: float
+    log_loss: float | None
+    calibration_error: float | None
     classes: list[str]
     confusion: list[list[int]]
     """A row for each true class and a column for each predicted one."""
@@ -65,13 +67,21 @@ class Metrics:
 
 
 def measure(
-    labels: np.ndarray, probabilities: np.ndarray, groups: np.ndarray, classes: Sequence[str]
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    groups: np.ndarray,
+    classes: Sequence[str],
+    detail: str = PROBABILITIES,
 ) -> Metrics:
+    """With less `detail`, the rows hold only the predicted class, or that and its confidence."""
+    is_full = detail == PROBABILITIES
     predicted = probabilities.argmax(axis=1)
     correct = predicted == labels
     matrix = confusion_matrix(labels, predicted, labels=range(len(classes)))
     per_class = [
-        _class_metrics(name, index, matrix, labels == index, probabilities[:, index])
+        _class_metrics(
+            name, index, matrix, labels == index, probabilities[:, index] if is_full else None
+        )
         for index, name in enumerate(classes)
     ]
     means = {
@@ -86,8 +96,10 @@ def measure(
         group_count=len(np.unique(groups)),
         accuracy=float(correct.mean()),
         accuracy_interval=accuracy_interval(correct, groups),
-        log_loss=float(-np.log(given.clip(min=np.finfo(float).eps)).mean()),
-        calibration_error=_calibration_error(correct, probabilities.max(axis=1)),
+        log_loss=float(-np.log(given.clip(min=np.finfo(float).eps)).mean()) if is_full else None,
+        calibration_error=None
+        if detail == LABELS
+        else _calibration_error(correct, probabilities.max(axis=1)),
         classes=list(classes),
         confusion=matrix.tolist(),
         worst_confusions=worst_confusions(matrix, classes),
@@ -132,12 +144,12 @@ def worst_confusions(matrix: np.ndarray, classes: Sequence[str]) -> list[Confusi
 
 
 def _class_metrics(
-    name: str, index: int, matrix: np.ndarray, is_class: np.ndarray, scores: np.ndarray
+    name: str, index: int, matrix: np.ndarray, is_class: np.ndarray, scores: np.ndarray | None
 ) -> ClassMetrics:
     hits, actual, called = matrix[index, index], matrix[index].sum(), matrix[:, index].sum()
     others = matrix.sum() - actual
     area, curve = None, []
-    if actual and others:
+    if actual and others and scores is not None:
         false_rate, true_rate, _ = roc_curve(is_class, scores)
         area = float(auc(false_rate, true_rate))
         shown = np.unique(np.linspace(0, len(false_rate) - 1, _ROC_POINTS).round().astype(int))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.items import LEAK, REVIEWER
-from wastebench.datasets.runs import TESTED, Run
+from wastebench.datasets.runs import IMPORTED, TESTED, Run
 from wastebench.evaluation.metrics import Metrics, accuracy_interval, measure
 
 
@@ -59,13 +59,14 @@ def score(
         np.array(scored["probabilities"].tolist()),
         scored["group"].to_numpy(str),
         run.classes,
+        run.detail,
     )
     return Evaluation(
         **vars(metrics),
         dataset=dataset,
         run=run.name,
         on_original_labels=_without_review(held_out, run, bins),
-        notes=_notes(held_out, metrics),
+        notes=_notes(held_out, metrics, run),
     )
 
 
@@ -88,8 +89,13 @@ def _without_review(
     return Accuracy(float(correct.mean()), interval, len(correct))
 
 
-def _notes(held_out: pd.DataFrame, metrics: Metrics) -> list[str]:
+def _notes(held_out: pd.DataFrame, metrics: Metrics, run: Run) -> list[str]:
     notes = []
+    if run.model == IMPORTED:
+        notes.append(
+            "These predictions were made elsewhere, so nothing here shows that their model never "
+            "saw the test items."
+        )
     if twins := int(held_out["has_twin"].sum()):
         notes.append(
             f"Left out {counted(twins, 'test item')} that a later audit grouped with items "

@@ -14,7 +14,7 @@ from wastebench.ingest.scanning import Scan, Scanner, file_stamp
 _SCANNED = [field.name for field in fields(Scan)]
 _FOUND_IN_PIXELS = [
     *("copy_group", "shot_group", "label_score", "suggested_label", "suggestion_confidence"),
-    *("off_topic_score", "off_topic_kind", "quality_score", "flaws"),
+    *("off_topic_score", "off_topic_kind", "quality_score", "flaws", "unfamiliarity"),
 ]
 # From the surest match to the least: unchanged, moved, edited, and a box that was redrawn.
 _MATCHES = (

@@ -1,16 +1,24 @@
 """What a model must do to be trained, scored, saved and browsed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
+from wastebench.datasets.augmentation.presets import resolve
+from wastebench.datasets.balancing import Method, Rows, balance
 from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.pixels import ImageRef
+from wastebench.datasets.pixels import WORKING_SIDE, ImageRef, flips_of
+from wastebench.models.history import Epoch, History
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Augmentation = Annotated[str, AfterValidator(resolve)]
 
 
 @dataclass(frozen=True)
@@ -25,7 +33,8 @@ class Examples:
         return len(self.images)
 
     def where(self, chosen: np.ndarray) -> "Examples":
-        images = list(compress(self.images, chosen))
+        """The items of a mask, or of an array of positions."""
+        images = [self.images[at] for at in np.arange(len(self))[chosen]]
         return Examples(images, self.labels[chosen], self.groups[chosen])
 
 
@@ -33,6 +42,9 @@ class Settings(BaseModel):
     """The base of a model's settings, which users change with `--set key=value`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    balance: Method = "none"
+    flips: bool = False
 
 
 class Adapter(ABC):
@@ -42,8 +54,12 @@ class Adapter(ABC):
     """
 
     settings_type: ClassVar[type[Settings]] = Settings
-    uses_validation: ClassVar[bool] = False
+    balances: ClassVar[bool] = False
+    """Whether `fit` calls `balanced`. If not, it is handed repeated items for `--balance ros`."""
+    uses_validation: bool = False
     """If true and the split has no validation part, one is taken from the training items."""
+    side: int = WORKING_SIDE
+    """The size at which it reads pixels, so that new photos are decoded only once."""
 
     def __init__(
         self, classes: Sequence[str], *, seed: int = 0, settings: Mapping[str, Any] | None = None
@@ -51,6 +67,11 @@ class Adapter(ABC):
         self.classes = list(classes)
         self.seed = seed
         self.settings: Any = self.read_settings(settings or {})
+        self.history = History()
+        self.checkpoints: Path | None = None
+        """A folder that a killed fit finds as it left it."""
+        self.on_epoch: Callable[[Epoch, np.ndarray], None] | None = None
+        """Is told each epoch, and its classes for the validation items. It may raise to stop."""
 
     @abstractmethod
     def fit(self, train: Examples, validation: Examples) -> None:
@@ -72,6 +93,25 @@ class Adapter(ABC):
         """Probabilities for the training items from fits that left their groups out, if cheap."""
         return None
 
+    def as_module(self) -> "nn.Module":
+        """For ONNX: from a photo of 1 × 3 × H × W values up to 255, to 1 × classes."""
+        raise WastebenchError(
+            f"{type(self).__name__} has no `as_module` method, so it cannot be exported to ONNX."
+        )
+
+    def check_ready(self) -> None:  # noqa: B027
+        """Fail now, before any long work, if the settings cannot be met."""
+
+    def balanced(self, train: Examples, looks: Callable[[], np.ndarray] | None = None) -> Rows:
+        """The rows that `--balance` asks for. `looks` gives SMOTE a vector for each item."""
+        rows = balance(train.labels, self.settings.balance, seed=self.seed, looks=looks)
+        self.count_rows(train, rows)
+        return rows
+
+    def count_rows(self, train: Examples, rows: Rows) -> None:
+        totals = np.bincount(train.labels[rows.first], rows.weight, len(self.classes))
+        self.history.balanced = totals.round(1).tolist()
+
     def describe(self) -> str:
         """What a reader of the report should know about the model."""
         return self.summary()
@@ -83,18 +123,24 @@ class Adapter(ABC):
     @classmethod
     def read_settings(cls, given: Mapping[str, Any]) -> Settings:
         try:
-            return cls.settings_type.model_validate(given)
+            settings = cls.settings_type.model_validate(given)
         except ValidationError as error:
             fault = error.errors()[0]
             key = ".".join(map(str, fault["loc"]))
             if fault["type"] == "extra_forbidden":
-                known = listing(cls.settings_type.model_fields) or "none"
+                known = listing(cls.settings_type.model_fields, 40)
                 raise WastebenchError(
                     f"This model has no setting '{key}'; it has {known}."
                 ) from error
+            cause = fault["msg"].removeprefix("Value error, ")
+            what = f"The setting {key}={fault['input']} is" if key else "The settings are"
+            raise WastebenchError(f"{what} not valid: {cause[0].lower()}{cause[1:]}.") from error
+        if not cls.balances and settings.balance not in ("none", "ros"):
             raise WastebenchError(
-                f"The setting {key}={fault['input']} is not valid: {fault['msg'].lower()}."
-            ) from error
+                f"This model does no balancing of its own, so --balance can be none or ros, and "
+                f"not {settings.balance}."
+            )
+        return settings
 
     def checked(self, probabilities: np.ndarray, count: int) -> np.ndarray:
         """`probabilities`, if they are one distribution over the classes for each image."""
@@ -111,6 +157,26 @@ class Adapter(ABC):
         return values / values.sum(axis=1, keepdims=True)
 
     def probabilities(self, images: Sequence[ImageRef]) -> np.ndarray:
+        """`predict_proba`, checked, and averaged over four flips if the settings ask."""
         if not images:
             return np.empty((0, len(self.classes)))
-        return self.checked(self.predict_proba(images), len(images))
+        views = (
+            [view for one in images for view in flips_of(one)] if self.settings.flips else images
+        )
+        found = self.checked(self.predict_proba(views), len(views))
+        return found.reshape(len(images), -1, len(self.classes)).mean(axis=1)
+
+
+def as_array(text: str | bytes) -> np.ndarray:
+    """Text or bytes, in a form that a model's state can hold."""
+    return np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8)
+
+
+def prefixed(prefix: str, state: Mapping[str, Any]) -> dict[str, Any]:
+    return {f"{prefix}.{name}": value for name, value in state.items()}
+
+
+def under(prefix: str, state: Mapping[str, Any]) -> dict[str, Any]:
+    """What `prefixed` put there."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): state[name] for name in state if name.startswith(start)}

@@ -1,126 +1,133 @@
 """Embeddings from frozen networks, cached by content."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from wastebench.datasets.cache import ArrayCache
-from wastebench.datasets.hub import fetch
-from wastebench.datasets.pixels import WORKING_SIDE, ImageRef, Pixels
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.pixels import WORKING_SIDE, ImageRef
 from wastebench.datasets.progress import track
+from wastebench.models.preprocessing import Squeeze
+from wastebench.models.pretrained import Normalise, create_network, input_of
 from wastebench.models.runtimes import Runtime, choose_runtime
 
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 _WIDTH = 384
-# Middle blocks keep the texture that tells glass from plastic; the last has the object's identity.
-_BLOCKS = (7, 9, 11)
 
-_prepared: dict[str, Any] = {}
+_prepared: dict[str, tuple[nn.Module, nn.Module]] = {}
 
 
 class FrozenNetwork(ABC):
-    size: ClassVar[int]
-    side: ClassVar[int]
-
-    def __init__(self, weights: str, runtime: Runtime | None = None) -> None:
+    def __init__(self, weights: str, side: int, runtime: Runtime | None = None) -> None:
+        self.side = side
         self.runtime = runtime or choose_runtime()
-        self.name = f"{weights}-{self.side}px-{self.runtime.name}-v1"
-        self._cache = ArrayCache(f"embeddings/{self.name}", np.float16, (self.size,))
+        self.name = f"{weights.replace('/', '-')}-{side}px-{self.runtime.name}-v1"
+        self._cache = ArrayCache(f"embeddings/{self.name}", np.float16, (-1,))
 
     @abstractmethod
-    def load(self) -> Any:
-        """The network in full precision. It is asked for only when an embedding is missing."""
+    def load(self) -> tuple[nn.Module, nn.Module]:
+        """The normalisation, and a network in full precision that gives a row for each image.
 
-    @abstractmethod
-    def features(self, network: Any, pixels: torch.Tensor) -> torch.Tensor:
-        """A row for each image of a batch, whose values run from 0 to 1."""
+        They are asked for only when an embedding is missing.
+        """
 
     def embed(self, images: Sequence[ImageRef]) -> np.ndarray:
         """A float16 row for each image. Only content that was never embedded is computed."""
-        embeddings = np.empty((len(images), self.size), np.float16)
+        embeddings = np.empty((len(images), 0), np.float16)
+        for rows, embedding in self._each(images):
+            if embeddings.size == 0:
+                embeddings = np.empty((len(images), len(embedding)), np.float16)
+            embeddings[rows] = embedding
+        return embeddings
+
+    def as_module(self) -> nn.Module:
+        return nn.Sequential(Squeeze(self.side), *self.load())
+
+    def _each(self, images: Sequence[ImageRef]) -> Iterator[tuple[int | list[int], np.ndarray]]:
         waiting: dict[str, list[int]] = {}
         for row, image in enumerate(images):
             cached = self._cache.get(image.content_hash)
             if cached is None:
                 waiting.setdefault(image.content_hash, []).append(row)
             else:
-                embeddings[row] = cached
-        if waiting:
-            computed = self._compute([images[rows[0]] for rows in waiting.values()])
-            shown = track(computed, "Embedding", len(waiting))
-            for embedding, rows in zip(shown, waiting.values(), strict=True):
-                embeddings[rows] = embedding
-        return embeddings
-
-    def _compute(self, images: Sequence[ImageRef]) -> Iterator[np.ndarray]:
-        runtime, pixels = self.runtime, Pixels(self.side)
+                yield row, cached
+        if not waiting:
+            return
         if self.name not in _prepared:
-            _prepared[self.name] = runtime.prepare(self.load())
+            normalise, network = self.load()
+            _prepared[self.name] = normalise.to(self.runtime.device), self.runtime.prepare(network)
+        missing = [images[rows[0]] for rows in waiting.values()]
+        computed = self.runtime.infer(self.features, missing, self.side)
+        shown = track(computed, "Embedding", len(missing))
+        for embedding, (content_hash, rows) in zip(shown, waiting.items(), strict=True):
+            if not np.abs(embedding).max() < np.finfo(np.float16).max:
+                raise WastebenchError(
+                    f"{self.name} overflows half precision. Set WASTEBENCH_RUNTIME=cpu-fp32, or "
+                    "choose another backbone."
+                )
+            self._cache.put(content_hash, embedding)
+            yield rows, embedding
 
-        @torch.inference_mode()
-        def embed_batch(batch: Sequence[ImageRef]) -> np.ndarray:
-            padded = np.zeros((runtime.batch_size, self.side, self.side, 3), np.uint8)
-            for row, image in enumerate(batch):
-                padded[row] = pixels.load(image)
-            inputs = torch.from_numpy(padded).to(runtime.device).permute(0, 3, 1, 2) / 255
-            features = self.features(_prepared[self.name], inputs)
-            embeddings = features[: len(batch)].half().cpu().numpy()
-            for image, embedding in zip(batch, embeddings, strict=True):
-                self._cache.put(image.content_hash, embedding)
-            return embeddings
-
-        step = runtime.batch_size
-        batches = (images[start : start + step] for start in range(0, len(images), step))
-        for embeddings in runtime.map(embed_batch, batches):
-            yield from embeddings
+    def features(self, pixels: torch.Tensor) -> torch.Tensor:
+        normalise, network = _prepared[self.name]
+        return network(normalise(pixels).to(self.runtime.dtype))
 
 
 class Embedder(FrozenNetwork):
-    """DINOv2-S: the class token and the mean patch token of three blocks, end to end."""
+    """Any timm network, by default DINOv2-S at the working size."""
 
-    size = 2 * len(_BLOCKS) * _WIDTH
-    side = WORKING_SIDE
-
-    def __init__(self, runtime: Runtime | None = None) -> None:
-        super().__init__(BACKBONE, runtime)
+    def __init__(
+        self, runtime: Runtime | None = None, *, backbone: str = BACKBONE, side: int | None = None
+    ) -> None:
+        self._backbone = backbone
+        own_side = WORKING_SIDE if backbone == BACKBONE else input_of(backbone).side
+        super().__init__(backbone, side or own_side, runtime)
 
     @staticmethod
     def identity(embeddings: np.ndarray) -> np.ndarray:
-        """The part that best says whether two photos show one object: the last class token."""
+        """The part of DINOv2-S's that best says whether two photos show one object."""
         return embeddings[:, -2 * _WIDTH : -_WIDTH]
 
-    def load(self) -> Any:
-        import timm
+    def load(self) -> tuple[nn.Module, nn.Module]:
+        from timm.models import VisionTransformer
 
-        weights = fetch(
-            f"timm/{BACKBONE}", "model.safetensors", kind="model", what="DINOv2's weights"
-        )
-        return timm.create_model(
-            BACKBONE,
-            pretrained=True,
-            pretrained_cfg_overlay={"file": str(weights)},
-            num_classes=0,
-            img_size=self.side,
-        )
+        network = create_network(self._backbone, pretrained=True, classes=0, side=self.side)
+        is_transformer = isinstance(network, VisionTransformer)
+        return Normalise(input_of(self._backbone)), Tokens(network) if is_transformer else network
 
-    def features(self, network: Any, pixels: torch.Tensor) -> torch.Tensor:
-        mean, deviation = (
-            pixels.new_tensor(network.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std")
-        )
-        blocks = network.forward_intermediates(
-            ((pixels - mean) / deviation).to(self.runtime.dtype),
-            indices=list(_BLOCKS),
+
+class Tokens(nn.Module):
+    """The class token and the mean patch token of three of a transformer's blocks, end to end.
+
+    Middle blocks keep the texture that tells glass from plastic; the last has the object's
+    identity. A network that pools by attention adds what it pools.
+    """
+
+    def __init__(self, transformer: Any) -> None:
+        super().__init__()
+        self.transformer = transformer
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        network = self.transformer
+        last, blocks = network.forward_intermediates(
+            inputs,
+            indices=[math.ceil(len(network.blocks) * sixths / 6) - 1 for sixths in (4, 5, 6)],
             return_prefix_tokens=True,
             norm=True,
             output_fmt="NLC",
-            intermediates_only=True,
         )
-        pooled = [
-            tokens.mean(dim=1, dtype=torch.float32)
-            for patches, class_token in blocks
-            for tokens in (class_token, patches)
-        ]
-        return torch.cat(pooled, dim=1)
+        mean = partial(torch.mean, dim=1, dtype=torch.float32)
+        if network.has_class_token:
+            pooled = [part for patches, prefix in blocks for part in (prefix[:, 0], mean(patches))]
+        else:
+            pooled = [mean(block[0] if isinstance(block, tuple) else block) for block in blocks]
+        if network.attn_pool is not None:
+            pooled.append(network.forward_head(last, pre_logits=True))
+        return torch.cat([part.float() for part in pooled], dim=1)

@@ -1,14 +1,16 @@
-"""Running a frozen network as fast as the hardware allows."""
+"""Running a trained network as fast as the hardware allows."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
 import torch
 from torch import nn
 
 from wastebench.datasets.errors import WastebenchError, listing
+from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import in_threads
 
 T = TypeVar("T")
@@ -34,11 +36,27 @@ class Runtime:
                     setattr(module, name, Int8Linear(child))
         return network.eval().requires_grad_(False).to(self.device, self.dtype)
 
-    def map(self, work: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
-        """Run `work` on each batch, in order."""
+    def infer(
+        self, forward: Callable[[torch.Tensor], torch.Tensor], images: Sequence[ImageRef], side: int
+    ) -> Iterator[np.ndarray]:
+        """`forward`'s row for each image. It is given batches with values from 0 to 1."""
+        pixels, step = Pixels(side), self.batch_size
+
+        @torch.inference_mode()
+        def run(batch: Sequence[ImageRef]) -> np.ndarray:
+            padded = np.zeros((step, side, side, 3), np.uint8)
+            for row, image in enumerate(batch):
+                padded[row] = pixels.load(image)
+            outputs = forward(as_input(torch.from_numpy(padded), self.device))
+            return outputs[: len(batch)].float().cpu().numpy()
+
+        for rows in self._map(run, (images[at : at + step] for at in range(0, len(images), step))):
+            yield from rows
+
+    def _map(self, work: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
         if self.device != "cpu":
-            # A few threads read the next batches while the GPU is busy.
-            yield from in_threads(work, batches, threads=4)
+            # A few threads read the next batches while the GPU is busy. MPS allows only one.
+            yield from in_threads(work, batches, threads=4 if self.device == "cuda" else 1)
             return
         # A batch to a core: nothing waits at barriers, and activations stay in that core's cache.
         threads = torch.get_num_threads()
@@ -49,10 +67,16 @@ class Runtime:
             torch.set_num_threads(threads)
 
 
+def as_input(pixels: torch.Tensor, device: str) -> torch.Tensor:
+    """A batch of bytes, sent to the device as it is, and there made channels-last from 0 to 1."""
+    return pixels.to(device, non_blocking=pixels.is_pinned()).permute(0, 3, 1, 2) / 255
+
+
 RUNTIMES = {
     runtime.name: runtime
     for runtime in (
         Runtime("cuda-fp16", "cuda", torch.float16, batch_size=128),
+        Runtime("mps-fp16", "mps", torch.float16, batch_size=32),
         Runtime("cpu-bf16", "cpu", torch.bfloat16, batch_size=4),
         Runtime("cpu-int8", "cpu", torch.float32, batch_size=4, int8=True),
         Runtime("cpu-fp32", "cpu", torch.float32, batch_size=2),
@@ -68,8 +92,9 @@ def choose_runtime() -> Runtime:
             usable = listing(name for name, runtime in RUNTIMES.items() if can_run(runtime))
             raise WastebenchError(f"WASTEBENCH_RUNTIME is '{asked}'; here it can be {usable}.")
         return RUNTIMES[asked]
-    if torch.cuda.is_available():
-        return RUNTIMES["cuda-fp16"]
+    for name in ("cuda-fp16", "mps-fp16"):
+        if can_run(RUNTIMES[name]):
+            return RUNTIMES[name]
     features = torch.cpu.get_capabilities()
     if features.get("avx512_bf16"):
         return RUNTIMES["cpu-bf16"]
@@ -77,7 +102,12 @@ def choose_runtime() -> Runtime:
 
 
 def can_run(runtime: Runtime) -> bool:
-    return runtime.device == "cpu" or torch.cuda.is_available()
+    return bool(getattr(torch, runtime.device).is_available())
+
+
+def runtime_like(name: str) -> Runtime:
+    """The one that a run embedded with. Without its GPU, full precision is the nearest thing."""
+    return RUNTIMES[name if can_run(RUNTIMES[name]) else "cpu-fp32"]
 
 
 class Int8Linear(nn.Module):

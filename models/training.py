@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from wastebench.datasets.splits.allocation import allocate
 from wastebench.datasets.splits.plan import TEST, TRAIN, VAL
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.models.contract import Adapter, Examples
+from wastebench.models.history import History
+from wastebench.models.saving import Answers, load_fold, save_fold
 
 _VALIDATION_SHARE = 0.15
 
@@ -24,63 +27,110 @@ class Trained:
     """For each item, from a model that did not train on it; NaN where there is none."""
     roles: np.ndarray
     """How each item's probabilities came about, or None."""
+    histories: list[History]
+    """One for each fold, and last the kept model's."""
+    held_back: Answers
+    """The kept model's answers for items that may choose a threshold."""
 
 
-def train_over_split(
-    new_model: Callable[[], Adapter], examples: Examples, parts: np.ndarray, learnable: np.ndarray
-) -> Trained:
-    """`parts` names each item's split or fold. Items not `learnable` are only ever predicted."""
-    model = new_model()
-    probabilities = np.full((len(examples), len(model.classes)), np.nan)
-    roles = np.full(len(examples), None, dtype=object)
-    nothing = np.zeros(len(examples), bool)
+def has_folds(parts: np.ndarray) -> bool:
+    return not np.isin(parts, (TRAIN, VAL, TEST)).any()
 
-    def predict(fitted: Adapter, chosen: np.ndarray, role: str) -> None:
-        probabilities[chosen] = fitted.probabilities(examples.where(chosen).images)
-        roles[chosen] = role
 
-    if not np.isin(parts, (TRAIN, VAL, TEST)).any():
-        folds = in_natural_order(parts)
-        for fold in track(folds, "Training folds", len(folds)):
-            fold_model = new_model()
-            _fit(fold_model, examples, learnable & (parts != fold), nothing)
-            predict(fold_model, parts == fold, TESTED)
-        _fit(model, examples, learnable, nothing)
-        return Trained(model, probabilities, roles)
-
+def tested_items(parts: np.ndarray, learnable: np.ndarray) -> np.ndarray:
+    if has_folds(parts):
+        return np.ones(len(parts), bool)
     # Data that comes with only train and val folders is tested on val, which then chooses nothing.
     tested = parts == (TEST if (learnable & (parts == TEST)).any() else VAL)
     if not (learnable & tested).any():
         raise WastebenchError(
             "The split leaves no items to test on. Add photos, or run `wastebench split` again."
         )
-    train, validation = _fit(
-        model, examples, learnable & (parts == TRAIN), learnable & (parts == VAL) & ~tested
-    )
-    predict(model, tested, TESTED)
-    predict(model, validation, VALIDATED)
-    out_of_fold = model.out_of_fold()
-    if out_of_fold is not None:
-        probabilities[train] = model.checked(out_of_fold, int(train.sum()))
-        roles[train] = OUT_OF_FOLD
-    return Trained(model, probabilities, roles)
+    return np.asarray(tested)
 
 
-def _fit(
-    model: Adapter, examples: Examples, train: np.ndarray, validation: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Fit, and say which items ended as training and which as validation items."""
-    if model.uses_validation and not validation.any():
-        shares = [1 - _VALIDATION_SHARE, _VALIDATION_SHARE]
-        validation = train.copy()
-        validation[train] = allocate(
-            examples.labels[train], examples.groups[train], shares, seed=model.seed
+def train_over_split(
+    new_model: Callable[[], Adapter],
+    examples: Examples,
+    parts: np.ndarray,
+    learnable: np.ndarray,
+    workspace: Path | None = None,
+) -> Trained:
+    """`parts` names each item's split or fold. Items not `learnable` are only ever predicted.
+
+    With a `workspace`, a second call goes on from where a killed one stopped.
+    """
+    model = new_model()
+    probabilities = np.full((len(examples), len(model.classes)), np.nan)
+    roles = np.full(len(examples), None, dtype=object)
+    tested, histories = tested_items(parts, learnable), []
+    roles[tested] = TESTED
+
+    def fit(one: Adapter, name: str, train: np.ndarray, validation: np.ndarray) -> np.ndarray:
+        if one.uses_validation and not validation.any():
+            validation = carve_validation(examples, train, one.seed)
+        one.checkpoints = workspace and workspace / name
+        fit_model(one, examples.where(train & ~validation), examples.where(validation))
+        return validation
+
+    nothing = np.zeros(len(examples), bool)
+    if has_folds(parts):
+        folds = in_natural_order(parts)
+        for number, fold in enumerate(track(folds, "Training folds", len(folds))):
+            inside, name = parts == fold, f"fold{number}"
+            if not (workspace and (done := load_fold(workspace / name))):
+                fold_model = new_model()
+                fit(fold_model, name, learnable & ~inside, nothing)
+                fold_model.history.held_out = fold
+                done = fold_model.probabilities(examples.where(inside).images), fold_model.history
+                if workspace:
+                    save_fold(*done, workspace / name)
+            probabilities[inside] = done[0]
+            histories.append(done[1])
+        train, validation = learnable, fit(model, "kept", learnable, nothing)
+    else:
+        train = learnable & (parts == TRAIN)
+        validation = fit(model, "kept", train, learnable & (parts == VAL) & ~tested)
+        probabilities[tested] = model.probabilities(examples.where(tested).images)
+
+    # Validation items come last, so that they are the ones held back if there are any.
+    train, held_back = train & ~validation, Answers.none(len(model.classes))
+    found = [(train, OUT_OF_FOLD, out_of_fold(model, int(train.sum())))]
+    if validation.any():
+        found.append(
+            (validation, VALIDATED, model.probabilities(examples.where(validation).images))
         )
-        train = train & ~validation
-    if len(np.unique(examples.labels[train])) < 2:
+    for chosen, role, rows in found:
+        if rows is not None:
+            held_back = Answers(np.flatnonzero(chosen), examples.labels[chosen], rows)
+            if not has_folds(parts):
+                probabilities[chosen], roles[chosen] = rows, role
+    return Trained(model, probabilities, roles, [*histories, model.history], held_back)
+
+
+def carve_validation(examples: Examples, train: np.ndarray, seed: int) -> np.ndarray:
+    """Whole groups of the training items, but never all of a class."""
+    labels, groups = examples.labels[train], examples.groups[train]
+    taken = allocate(labels, groups, [1 - _VALIDATION_SHARE, _VALIDATION_SHARE], seed=seed) == 1
+    taken &= ~np.isin(groups, groups[~np.isin(labels, labels[~taken])])
+    validation = train.copy()
+    validation[train] = taken
+    return validation
+
+
+def fit_model(model: Adapter, train: Examples, validation: Examples) -> None:
+    if len(np.unique(train.labels)) < 2:
         raise WastebenchError(
             "The training items hold fewer than two classes, so there is nothing to tell apart. "
             "Add photos, or run `wastebench split` with other options."
         )
-    model.fit(examples.where(train), examples.where(validation))
-    return train, validation
+    counts = np.bincount(train.labels, minlength=len(model.classes)).tolist()
+    model.fit(train if model.balances else train.where(model.balanced(train).first), validation)
+    model.history.counts, model.history.validation_count = counts, len(validation)
+    model.history.balanced = model.history.balanced or counts
+
+
+def out_of_fold(model: Adapter, count: int) -> np.ndarray | None:
+    # Repeats that balancing added come after the items themselves.
+    found = model.out_of_fold()
+    return None if found is None else model.checked(found[:count], count)

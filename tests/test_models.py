@@ -7,7 +7,7 @@ from wastebench.datasets.pixels import Pixels
 from wastebench.evaluation.metrics import measure
 from wastebench.models import runtimes
 from wastebench.models.embedding import Embedder
-from wastebench.models.head import fit_head
+from wastebench.models.frozen.head import fit_head
 from wastebench.models.runtimes import RUNTIMES, can_run, choose_runtime
 
 HERE = [name for name, runtime in RUNTIMES.items() if can_run(runtime)]

@@ -4,8 +4,11 @@ import os
 
 from wastebench.datasets.errors import WastebenchError
 
-# Both libraries read these when they are imported.
+# The libraries read these when they are imported.
 os.environ.setdefault("FIFTYONE_DO_NOT_TRACK", "true")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")
+# Without huge pages, a CPU spends a third of a training step on page faults.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __all__ = ["WastebenchError"]

@@ -9,10 +9,12 @@ from wastebench.stages.browsing import browse
 from wastebench.stages.cleaning import clean
 from wastebench.stages.evaluating import evaluate, report
 from wastebench.stages.exporting import export
+from wastebench.stages.importing import import_predictions
 from wastebench.stages.ingesting import ingest
 from wastebench.stages.managing import delete, describe_dataset, list_datasets, list_models
 from wastebench.stages.naming import taxonomy
-from wastebench.stages.predicting import predict
+from wastebench.stages.predicting import predict, predictor
+from wastebench.stages.previewing import preview
 from wastebench.stages.relinking import relink
 from wastebench.stages.reviewing import review, similar
 from wastebench.stages.splitting import split
@@ -28,10 +30,13 @@ __all__ = [
     "describe_dataset",
     "evaluate",
     "export",
+    "import_predictions",
     "ingest",
     "list_datasets",
     "list_models",
     "predict",
+    "predictor",
+    "preview",
     "relink",
     "report",
     "review",

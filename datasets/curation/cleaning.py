@@ -18,6 +18,7 @@ from wastebench.datasets.items import (
     RELABELLED_TAG,
     REVIEWER,
     SET_ASIDE_TAG,
+    UNFAMILIAR,
     UNLABELLED,
     UNREADABLE,
     holds,
@@ -58,6 +59,7 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> 
             DOUBTFUL_LABEL: asked & doubted & ~relabelled,
             UNLABELLED: available & ~redundant & ~labelled,
             OFF_TOPIC: asked & off_topic & ~relabelled,
+            UNFAMILIAR: asked & (items["unfamiliarity"].astype(float) > 1) & ~relabelled,
             **{flaw: asked & holds(items["flaws"], flaw) for flaw in FLAWS},
         }
     )

@@ -17,6 +17,7 @@ _MIN_ITEMS = 20
 _MOST_REFERENCES = 8000
 _NEIGHBOURS = 15
 _STRANGE_DEVIATIONS = 4
+_UNFAMILIAR_DEVIATIONS = 3
 _MIN_GRAPHIC_LIKENESS = 0.5
 _GRAPHIC_EXCESS = 0.18
 
@@ -56,10 +57,31 @@ def score_off_topic(
     )
 
 
+def unfamiliarity(new: np.ndarray, known: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """How far each new embedding lies from the known ones. Above 1, hardly any of those does."""
+    is_known = np.arange(len(known) + len(new)) < len(known)
+    joined = np.concatenate([groups, np.full(len(new), "")])
+    distance = _distances(unit_rows(np.concatenate([known, new])), joined, is_known)
+    return _beyond_usual(distance[~is_known], distance[is_known], _UNFAMILIAR_DEVIATIONS).round(4)
+
+
 def _strangeness(vectors: np.ndarray, groups: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    """The distance to trusted items of other groups, scaled so that 1 is far beyond the usual."""
+    distance = _distances(
+        vectors, groups, trusted if trusted.mean() > 0.3 else np.ones_like(trusted)
+    )
+    return _beyond_usual(distance, distance, _STRANGE_DEVIATIONS)
+
+
+def _beyond_usual(distance: np.ndarray, usual: np.ndarray, deviations: float) -> np.ndarray:
+    """Scaled so that 0 is the median of `usual`, and 1 is that many `deviations` above it."""
+    middle, upper = np.quantile(usual, [0.5, 0.841])
+    return np.asarray((distance - middle) / (deviations * max(upper - middle, 0.02)))
+
+
+def _distances(vectors: np.ndarray, groups: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+    """The mean distance to the nearest trusted items of other groups; zero if there are few."""
     group = np.unique(groups, return_inverse=True)[1]
-    references = np.flatnonzero(trusted if trusted.mean() > 0.3 else np.ones_like(trusted))
+    references = np.flatnonzero(trusted)
     references = references[np.unique(group[references], return_index=True)[1]]
     references = references[:: len(references) // _MOST_REFERENCES + 1]
     if len(references) < _MIN_ITEMS:
@@ -71,8 +93,7 @@ def _strangeness(vectors: np.ndarray, groups: np.ndarray, trusted: np.ndarray) -
         block = 1 - vectors[rows] @ known.T
         block[group[rows, None] == group[references]] = np.inf
         distance[rows] = np.partition(block, wanted, axis=1)[:, :wanted].mean(axis=1)
-    middle, upper = np.quantile(distance, [0.5, 0.841])
-    return (distance - middle) / (_STRANGE_DEVIATIONS * max(upper - middle, 0.02))
+    return distance
 
 
 def example_graphics() -> list[ImageRef]:

@@ -11,6 +11,7 @@ from wastebench.datasets.errors import listing
 _PLAIN = {
     kinds.MISSING: "It is no longer in its source.",
     kinds.LEAK: "It shows the same thing as a held-out item.",
+    kinds.UNFAMILIAR: "It is unlike the model's own photos, so the answer is a guess.",
     kinds.BLURRY: "No part of it is sharp.",
     kinds.DARK: "Even its lightest part is dark.",
     kinds.WASHED_OUT: "Even its darkest part is pale.",

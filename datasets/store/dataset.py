@@ -95,6 +95,10 @@ class Store:
     def reports_folder(self) -> Path:
         return home() / "reports" / self.dataset.slug
 
+    @property
+    def unfinished_folder(self) -> Path:
+        return self.folder / "unfinished"
+
     @contextmanager
     def editing(self) -> Iterator[None]:
         """Hold the dataset against other commands, starting from its present state."""

@@ -6,7 +6,7 @@ our files: crops, display copies and models. Paths inside the copy are relative 
 
 import json
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path, PurePosixPath
 
 import fiftyone as fo
@@ -92,6 +92,7 @@ def restore(copy: Path, name: str | None) -> Store:
         source.origin = source.photos = str(copy / "photos" / str(number))
         source.options = {}
     state.done.pop("views", None)
+    state.runs = [replace(run, foreign=True) for run in state.runs]
 
     dataset = fo.Dataset(stored_name(state.name))
     try:

@@ -13,7 +13,7 @@ from fiftyone.core.utils import serialize_numpy_array
 
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import fingerprint, plain
-from wastebench.datasets.runs import TESTED, Run
+from wastebench.datasets.runs import LABELS, PROBABILITIES, TESTED, Run
 from wastebench.datasets.store import samples, schema
 from wastebench.datasets.store.dataset import Store, sluggable
 
@@ -95,12 +95,13 @@ def add_run(
 
 
 def _answer(run: Run, probabilities: np.ndarray) -> dict[str, Any]:
-    return {
-        "label": run.classes[probabilities.argmax()],
-        "confidence": float(probabilities.max()),
-        "probabilities": probabilities.tolist(),
-        "logits": serialize_numpy_array(np.log(probabilities.clip(min=1e-30)).astype(np.float32)),
-    }
+    answer = {"label": run.classes[probabilities.argmax()], "probabilities": probabilities.tolist()}
+    if run.detail != LABELS:
+        answer["confidence"] = float(probabilities.max())
+    if run.detail == PROBABILITIES:
+        logits = np.log(probabilities.clip(min=1e-30)).astype(np.float32)
+        answer["logits"] = serialize_numpy_array(logits)
+    return answer
 
 
 def read_predictions(store: Store, run: Run) -> pd.DataFrame:

@@ -36,6 +36,7 @@ COLUMNS = {
     "suggestion_confidence": Column("suggestion_confidence", fo.FloatField, "scores"),
     "off_topic_score": Column("off_topic_score", fo.FloatField, "scores"),
     "off_topic_kind": Column("off_topic_kind", fo.StringField, "scores"),
+    "unfamiliarity": Column("unfamiliarity", fo.FloatField, "scores"),
     "quality_score": Column("quality_score", fo.FloatField, "scores"),
     "padding": Column("padding", fo.FloatField, "scores"),
     "flaws": Column("flaws", fo.ListField, "scores", element=fo.StringField),

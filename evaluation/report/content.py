@@ -8,6 +8,7 @@ import pandas as pd
 
 from wastebench.datasets.items import ISSUES, REASONS, counts
 from wastebench.datasets.runs import TESTED, Run
+from wastebench.evaluation.report.training import Training
 from wastebench.evaluation.scoring import Evaluation
 
 MADE_BY = "wastebench"
@@ -20,6 +21,7 @@ class Content:
     items: pd.DataFrame
     predicted: pd.DataFrame
     warnings: list[str]
+    training: Training
 
     @cached_property
     def tested(self) -> pd.DataFrame:
@@ -61,4 +63,5 @@ class Content:
             **asdict(self.evaluation),
             "data": self.data,
             "training": asdict(self.run),
+            "fits": list(map(asdict, self.training.histories)),
         }

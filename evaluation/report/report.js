@@ -14,7 +14,7 @@ function figure(photo) {
   image.alt = photo.name;
   if (photo.source) image.src = photo.source;
   const sureness = `${Math.min(100 * photo.confidence, 99.9).toFixed(1)}% sure`;
-  const caption = element("figcaption", sureness, element("small", photo.name));
+  const caption = element("figcaption", photo.confidence === null ? "" : sureness, element("small", photo.name));
   return element("figure", image, caption);
 }
 

@@ -20,7 +20,7 @@ from wastebench.ingest.files import File, Files
 from wastebench.ingest.listing import Box, Entry, Listing, without_repeats
 from wastebench.ingest.matching import ImageIndex, split_in_name, split_named
 
-_PATH = (
+PATH_TITLES = (
     *("path", "filepath", "imagepath", "imgpath", "file", "filename", "image", "imagename"),
     *("imagefile", "img", "photo", "fname", "文件名", "路径", "图片", "imageid", "name", "id"),
 )
@@ -71,7 +71,7 @@ def read_lists(files: Files, label_field: str | None = None, only: File | None =
     return listing
 
 
-def _title(cell: str) -> str:
+def plain_title(cell: str) -> str:
     return re.sub(r"[\W_]+", "", fold(cell))
 
 
@@ -83,12 +83,12 @@ def _rows(path: Path, label_field: str | None) -> list[Row]:
     """A list's header and rows. There are none if the file is not a list of images."""
 
     def is_header(row: Row) -> bool:
-        titles = set(map(_title, row))
-        names_label = titles & ({_title(label_field)} if label_field else set(_LABEL))
-        return len(titles) > 1 and bool(names_label or titles & set(_PATH))
+        titles = set(map(plain_title, row))
+        names_label = titles & ({plain_title(label_field)} if label_field else set(_LABEL))
+        return len(titles) > 1 and bool(names_label or titles & set(PATH_TITLES))
 
     if path.suffix.lower() == ".parquet":
-        return _parquet_rows(path)
+        return parquet_rows(path)
     rows = read_rows(
         path, lambda row: is_header(row) or (any(map(_is_image_name, row)) and len(row) > 1)
     )
@@ -109,7 +109,7 @@ def _rows(path: Path, label_field: str | None) -> list[Row]:
     return rows
 
 
-def _parquet_rows(path: Path) -> list[Row]:
+def parquet_rows(path: Path) -> list[Row]:
     try:
         table = pd.read_parquet(path, dtype_backend="pyarrow")
     except (OSError, ValueError) as error:
@@ -187,20 +187,20 @@ def _columns(
     file: File,
 ) -> dict[str, int]:
     """Which column plays which role. The images' column is the one whose values find images."""
-    titles = list(map(_title, header))
+    titles = list(map(plain_title, header))
     sample = body[:: max(1, len(body) // 50)]
 
     def evidence(at: int) -> tuple[int, int, int]:
         named = sum(_is_image_name(row[at]) for row in sample)
-        is_usual = titles[at] in _PATH
+        is_usual = titles[at] in PATH_TITLES
         hits = sum(image_at(row[at]) is not None for row in sample) if named or is_usual else 0
-        return hits, named, -_PATH.index(titles[at]) if is_usual else -len(_PATH)
+        return hits, named, -PATH_TITLES.index(titles[at]) if is_usual else -len(PATH_TITLES)
 
     path = max(range(len(header)), key=evidence)
     if not any(evidence(path)[:2]):
         return {}
     columns = {"path": path}
-    labels = (_title(label_field),) if label_field else _LABEL
+    labels = (plain_title(label_field),) if label_field else _LABEL
     for role, names in {"label": labels, **_ROLES}.items():
         matches = [titles.index(name) for name in names if name in titles]
         if free := [at for at in matches if at not in columns.values()]:

@@ -1,10 +1,8 @@
 """audit: give each item its scores and findings."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -26,6 +24,7 @@ from wastebench.datasets.items import (
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.views import save_views
 from wastebench.datasets.taxonomy.names import in_natural_order
+from wastebench.stages.opening import open_for_models
 from wastebench.stages.settling import settle
 
 _TRUSTED_ABOVE = 0.6
@@ -56,11 +55,7 @@ def audit(name: str, *, suggest: bool = False, classes: Sequence[str] | None = N
     Nothing is removed. `suggest` also proposes a label for each unlabelled item, from the names of
     the dataset's classes or of `classes`.
     """
-    # The database takes about as long to start as torch does to import.
-    with ThreadPoolExecutor(1) as thread:
-        opening = thread.submit(Store.open, name)
-        import_module("wastebench.models.embedding")
-    store = opening.result()
+    store = open_for_models(name)
     with store.editing():
         if suggest or classes is not None:
             _suggest_labels(store, classes)
@@ -157,7 +152,7 @@ def _opinion(
     Wrong labels call for more smoothing than prediction does, and so need fewer landmarks.
     """
     from wastebench.models.embedding import Embedder
-    from wastebench.models.head import fit_head
+    from wastebench.models.frozen.head import fit_head
 
     fit = partial(fit_head, labels=labels, groups=groups, class_count=classes, seed=0)
     _, by_texture = fit(embeddings, landmarks=1200, ridge=0.3)
@@ -177,9 +172,11 @@ def _suggest_labels(store: Store, chosen: Sequence[str] | None) -> None:
     unlabelled = items[items["label"].isna()]
     if unlabelled.empty:
         return
-    from wastebench.models.zero_shot import zero_shot
+    from wastebench.models.frozen.zero_shot import ZeroShot
 
-    probabilities = zero_shot(images_of(unlabelled), classes)
+    model = ZeroShot(classes)
+    model.read_names()
+    probabilities = model.probabilities(images_of(unlabelled))
     suggested = unlabelled.assign(
         suggested_label=[classes[best] for best in probabilities.argmax(axis=1)],
         suggestion_confidence=probabilities.max(axis=1).astype(float).round(4),

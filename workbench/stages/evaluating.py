@@ -10,13 +10,16 @@ from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import (
     find_run,
+    model_folder,
     read_predictions,
     register_evaluation,
 )
 from wastebench.datasets.store.views import save_views
 from wastebench.evaluation.report.content import Content
+from wastebench.evaluation.report.training import Training
 from wastebench.evaluation.report.writing import check_folder, write_report
 from wastebench.evaluation.scoring import Evaluation, score, with_predictions
+from wastebench.models.saving import load_histories
 from wastebench.stages.settling import current_items, settle
 
 
@@ -44,7 +47,10 @@ def report(name: str, *, run: str | None = None, out: str | Path | None = None) 
     items = current_items(store)
     predicted = with_predictions(items, read_predictions(store, record), record)
     warnings = dataset_warnings(items, store.state.overlaps)
-    content = Content(_score(store, record, predicted), record, items, predicted, warnings)
+    training = Training(record, load_histories(model_folder(store, record)))
+    content = Content(
+        _score(store, record, predicted), record, items, predicted, warnings, training
+    )
     return Report(name, record.name, *write_report(content, folder))
 
 

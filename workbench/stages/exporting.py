@@ -11,22 +11,38 @@ from wastebench.datasets.exporting.files import new_folder
 from wastebench.datasets.exporting.folders import write_class_folders
 from wastebench.datasets.exporting.tables import TABLE_WRITERS
 from wastebench.datasets.home import replacing
+from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.portable import write_portable_copy
-from wastebench.datasets.store.predictions import read_predictions
+from wastebench.datasets.store.predictions import find_run, model_folder, read_predictions
 from wastebench.evaluation.scoring import with_predictions
+from wastebench.models.saving import load_model
 from wastebench.stages.auditing import update_groups
 from wastebench.stages.settling import current_items, settle
 
 _COLUMNS = [
     *("path", "box", "label", "major", "issues", "copy_group", "split_group", "label_score"),
     *("excluded", "split", "excluded_reason", "unreadable", "suggested_label", "original_label"),
-    *("reasons", "suggestion_confidence", "off_topic_score", "quality_score", "tags"),
+    *(
+        "reasons",
+        "suggestion_confidence",
+        "off_topic_score",
+        "quality_score",
+        "unfamiliarity",
+        "tags",
+    ),
     *("source_label", "source", "folder", "day", "camera", "content_hash"),
 ]
-_SCORES = ("label_score", "suggestion_confidence", "off_topic_score", "quality_score")
+_SCORES = (
+    "label_score",
+    "suggestion_confidence",
+    "off_topic_score",
+    "quality_score",
+    "unfamiliarity",
+)
 _DATA_WRITERS = {"folders": write_class_folders, "voc": write_voc, "coco": write_coco}
-FORMATS = (*TABLE_WRITERS, *_DATA_WRITERS, "portable")
+_FILE_FORMATS = (*TABLE_WRITERS, "onnx")
+FORMATS = (*_FILE_FORMATS, *_DATA_WRITERS, "portable")
 
 
 @dataclass(frozen=True)
@@ -36,18 +52,31 @@ class Exported:
     format: str
     items: int
     notes: list[str]
+    run: str | None = None
 
 
-def export(name: str, path: str | Path, *, format: str | None = None) -> Exported:
-    """Write a .parquet or .csv table of every item, or a folder in another `format`.
+def export(
+    name: str,
+    path: str | Path,
+    *,
+    format: str | None = None,
+    run: str | None = None,
+    trust: bool = False,
+) -> Exported:
+    """Write a .parquet or .csv table of every item, an .onnx model, or a folder.
 
     "folders" (the default for a folder), "voc" and "coco" hold the labelled items in use, under
-    their split. "portable" holds everything, and `ingest` restores it.
+    their split. "portable" holds everything, and `ingest` restores it. `run`, by default
+    the latest, and `trust`, as in `predict`, are for ONNX.
     """
     target = Path(path).expanduser().absolute()
     format = _format_for(target, format)
+    if run is not None and format != "onnx":
+        raise WastebenchError("--run chooses the model for an .onnx file; other exports hold all.")
     store = Store.open(name)
     store.refuse_inside_source(target)
+    if format == "onnx":
+        return _export_model(store, find_run(store, run), target, trust)
     if format in TABLE_WRITERS:
         table = _table(store)
         with replacing(target) as draft:
@@ -64,6 +93,15 @@ def export(name: str, path: str | Path, *, format: str | None = None) -> Exporte
     return Exported(name, target, format, len(items), notes)
 
 
+def _export_model(store: Store, run: Run, target: Path, trust: bool) -> Exported:
+    from wastebench.models.exporting import write_onnx
+
+    model = load_model(run, model_folder(store, run), trust=trust)
+    with replacing(target) as draft:
+        write_onnx(model, store.bins(pd.Series(run.classes)), draft)
+    return Exported(store.name, target, "onnx", 0, [], run.name)
+
+
 def _format_for(target: Path, asked: str | None) -> str:
     ending = target.suffix.lower().removeprefix(".")
     if asked is not None and asked not in FORMATS:
@@ -72,11 +110,11 @@ def _format_for(target: Path, asked: str | None) -> str:
         )
     if asked is None and ending in ("xlsx", "xls", "json", "tsv", "txt", "zip", "tar", "gz"):
         raise WastebenchError(
-            f"Export writes no .{ending} files. Give a .parquet or .csv file, or a folder."
+            f"Export writes no .{ending} files. Give a .parquet, .csv or .onnx file, or a folder."
         )
-    format = asked or (ending if ending in TABLE_WRITERS else "folders")
-    if format in TABLE_WRITERS and target.is_dir():
-        raise WastebenchError(f"{target} is a folder. Give a file name for the table.")
+    format = asked or (ending if ending in _FILE_FORMATS else "folders")
+    if format in _FILE_FORMATS and target.is_dir():
+        raise WastebenchError(f"{target} is a folder. Give a file name.")
     return format
 
 

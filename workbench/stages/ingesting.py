@@ -95,6 +95,14 @@ def ingest(
         return _update(store, record, opened, notes)
 
 
+def ingest_opened(store: Store, opened: OpenSource, format: str) -> None:
+    """Add or update a source whose items the caller has listed."""
+    with store.editing():
+        record = _earlier_source(store, opened.origin, add=True) or _new_source(store, opened)
+        record.options = {"format": format}
+        _update(store, record, opened, [])
+
+
 def _earlier_source(store: Store, origin: str, add: bool) -> Source | None:
     sources = store.state.sources
     earlier = next((source for source in sources if source.origin == origin), None)

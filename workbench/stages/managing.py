@@ -6,7 +6,8 @@ from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import delete_run, find_run
 from wastebench.datasets.store.views import save_views
-from wastebench.models.registry import DEFAULT_MODEL, find_model, known_models
+from wastebench.models.registry import BASELINES, DEFAULT_MODEL, find_model, known_models
+from wastebench.models.unfinished import find_unfinished
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class DatasetSummary:
     split: str | None
     runs: list[str]
     sources: list[str]
+    unfinished: list[str]
+    """The models whose training `train --resume` can go on with."""
 
 
 @dataclass(frozen=True)
@@ -51,21 +54,27 @@ def describe_dataset(name: str) -> DatasetSummary:
         split=state.split.describe() if state.split else None,
         runs=[run.name for run in state.runs],
         sources=[source.origin for source in state.sources],
+        unfinished=[one.options["model"] for one in find_unfinished(store.unfinished_folder)],
     )
 
 
-def list_models() -> list[ModelSummary]:
-    """The built-in models, and those of installed plugins."""
-    return [_describe_model(name) for name in known_models()]
+def list_models(model: str | None = None) -> list[ModelSummary]:
+    """The built-in models and those of installed plugins, or only one `model`."""
+    return [
+        _describe_model(name) for name in ([find_model(model).name] if model else known_models())
+    ]
 
 
 def _describe_model(name: str) -> ModelSummary:
     try:
-        model = find_model(name)
+        recipe = find_model(name)
     except WastebenchError as error:  # One broken plugin should not hide the other models.
         return ModelSummary(name, str(error), {}, default=False)
-    defaults = model.settings_type.model_construct().model_dump(mode="json")
-    return ModelSummary(name, model.summary(), defaults, default=name == DEFAULT_MODEL)
+    defaults = recipe.adapter.settings_type.model_construct(**recipe.presets).model_dump(
+        mode="json"
+    )
+    summary = f"{BASELINES[name]}, fine-tuned." if name in BASELINES else recipe.adapter.summary()
+    return ModelSummary(recipe.name, summary, defaults, default=name == DEFAULT_MODEL)
 
 
 def delete(name: str, *, run: str | None = None) -> Deleted:

@@ -2,29 +2,25 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from importlib.metadata import version
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.items import REVIEWER, counts, fingerprint, images_of
-from wastebench.datasets.runs import LEVEL_COLUMNS, Run
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.progress import console
+from wastebench.datasets.runs import Run
 from wastebench.datasets.splits.plan import check_seed
-from wastebench.datasets.store.dataset import Store, free_name
-from wastebench.datasets.store.predictions import add_run, model_folder, new_key
-from wastebench.datasets.taxonomy.names import find_class, in_natural_order
-from wastebench.models.contract import Adapter, Examples
-from wastebench.models.registry import DEFAULT_MODEL, find_model
-from wastebench.models.saving import WEIGHTS_FILE, save_model
-from wastebench.models.training import train_over_split
+from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.predictions import model_folder
+from wastebench.evaluation.report.training import Training
+from wastebench.models import training
+from wastebench.models.registry import DEFAULT_MODEL, ENSEMBLE, Recipe, find_model
+from wastebench.models.saving import WEIGHTS_FILE, load_histories, save_run
+from wastebench.models.unfinished import Unfinished, find_unfinished, working_on
+from wastebench.stages.combining import combine_runs
 from wastebench.stages.evaluating import publish
-from wastebench.stages.splitting import ensure_split
-
-_LIBRARIES = ("wastebench", "fiftyone", "torch", "timm", "numpy", "scipy", "pillow")
-_MAX_NAME_LENGTH = 60
+from wastebench.stages.runs import Task, check_naming, refuse_taken
 
 
 @dataclass(frozen=True)
@@ -38,107 +34,148 @@ class Trained:
     seconds: float
     reused: bool
     """True if this very model had been trained on these very items before."""
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    model: str = DEFAULT_MODEL
+    run: str | None = None
+    level: str = "class"
+    classes: list[str] | None = None
+    seed: int = 0
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def members(self) -> list[str] | None:
+        """The runs to average, if the model is an ensemble of them."""
+        family, colon, runs = self.model.partition(":")
+        return runs.split(",") if family == ENSEMBLE and colon else None
+
+    def checked(self) -> "Options":
+        """With every setting spelt out, once all that can be checked without the data has been."""
+        check_seed(self.seed)
+        check_naming(self.run, self.level)
+        if self.members is not None:
+            return self
+        recipe = find_model(self.model)
+        settings = recipe.read_settings(self.settings).model_dump(mode="json")
+        return replace(self, model=recipe.name, settings=settings)
 
 
 def train(
     name: str,
     *,
-    model: str = DEFAULT_MODEL,
+    model: str | None = None,
     run: str | None = None,
-    level: str = "class",
+    level: str | None = None,
     classes: Sequence[str] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
+    balance: str | None = None,
+    augment: str | Path | None = None,
+    epochs: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    resume: bool = False,
 ) -> Trained:
-    """Train `model` on the dataset's split, making the default split if there is none.
+    """Train `model`, by default the probe, on the dataset's split, making one if there is none.
 
     `level="major"` trains on the four bins, and `classes` on only those named. `run` names the
-    result; by default it is named after the model.
+    result; by default it is named after the model. `balance`, `augment` and `epochs` are short for
+    those `settings`. `resume` goes on with the latest unfinished training that fits the options
+    given, and recalls the others.
     """
-    adapter = check_options(model=model, run=run, level=level, seed=seed, settings=settings)
+    given = given_options(
+        {"model": model, "run": run, "level": level, "classes": classes, "seed": seed},
+        {"balance": balance, "augment": augment, "epochs": epochs},
+        settings,
+    )
+    options = None if resume else Options(**given).checked()
     store = Store.open(name)
-    plan, items = ensure_split(store)
-    column = LEVEL_COLUMNS[level]
-    vocabulary = _vocabulary(items[items["split"].notna()], level, classes)
-    # Test items that a reviewer set aside are predicted too, for the figure without the review.
-    rejected = (items["excluded_reason"] == REVIEWER) & items["last_split"].notna()
-    items = items[(items["split"].notna() | rejected) & items[column].isin(vocabulary)]
-    items = items.dropna(subset="split_group").sort_values(["content_hash", "name"])
+    earlier = _to_resume(store, given) if resume else None
+    options = options or Options(**(earlier.options if earlier else given)).checked()
+    if options.members is not None:
+        return summarise(store, combine_runs(store, options.members, given), reused=False)
 
-    def new_model() -> Adapter:
-        return adapter(vocabulary, seed=seed, settings=settings)
-
-    placed = counts(items["split"])
-    wanted = Run(
-        name=run or "",
-        key="",
-        model=model,
+    recipe, task = find_model(options.model), Task.of(store, options.level, options.classes)
+    new_model = partial(recipe.create, task.classes, options.seed, options.settings)
+    wanted = task.record(
+        options.run,
+        model=options.model,
         description=new_model().describe(),
-        settings=new_model().settings.model_dump(mode="json"),
-        level=level,
-        classes=vocabulary,
-        subset=classes is not None,
-        seed=seed,
-        split=plan,
-        counts={part: placed[part] for part in plan.parts if part in placed},
-        fingerprint=fingerprint(items[["content_hash", column, "split", "split_group"]]),
-        versions={library: version(library) for library in _LIBRARIES},
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        seconds=0,
+        settings=options.settings,
+        seed=options.seed,
     )
-    if (earlier := _reuse(store, wanted)) is not None:
-        return _summary(store, earlier, reused=True)
-
-    started = time.perf_counter()
-    examples = Examples(
-        images_of(items),
-        pd.Index(vocabulary).get_indexer(items[column]),
-        items["split_group"].to_numpy(str),
-    )
-    trained = train_over_split(
-        new_model, examples, items["last_split"].to_numpy(str), items["split"].notna().to_numpy()
-    )
-    seconds = round(time.perf_counter() - started, 2)
-    with store.editing():
-        taken = {earlier.name for earlier in store.state.runs}
-        run_name = free_name(run or model.rpartition(":")[2], taken)
-        record = replace(wanted, name=run_name, key=new_key(store, run_name), seconds=seconds)
-        save_model(trained.model, record, model_folder(store, record))
-        add_run(store, record, items, trained.probabilities, trained.roles)
-        publish(store, record)
-    return _summary(store, record, reused=False)
-
-
-def check_options(
-    *, model: str, run: str | None, level: str, seed: int, settings: Mapping[str, Any] | None
-) -> type[Adapter]:
-    """The model's class, once all that can be checked without the data has been."""
-    check_seed(seed)
-    if level not in LEVEL_COLUMNS:
-        raise WastebenchError(f"--level is 'class' or 'major', not '{level}'.")
-    if run is not None and not (0 < len(run.strip()) <= _MAX_NAME_LENGTH and run.isprintable()):
-        raise WastebenchError(f"A run's name takes 1 to {_MAX_NAME_LENGTH} printable characters.")
-    adapter = find_model(model)
-    adapter.read_settings(settings or {})
-    return adapter
-
-
-def _vocabulary(items: pd.DataFrame, level: str, chosen: Sequence[str] | None) -> list[str]:
-    labels = items[LEVEL_COLUMNS[level]]
-    if labels.isna().any():
+    conditions = {key: getattr(wanted, key) for key in ("fingerprint", "versions", "description")}
+    if earlier and earlier.conditions != conditions:
         raise WastebenchError(
-            f"No bin is known for {listing(in_natural_order(items['label'][labels.isna()]))}. "
-            "Put the class folders inside bin folders (kitchen, recyclable, hazardous, other)."
+            "The items, the split or the libraries have changed since that training began, so it "
+            "cannot go on. Train again without --resume."
         )
-    classes = in_natural_order(labels)
-    if chosen is not None:
-        classes = in_natural_order(find_class(typed, classes) for typed in chosen)
-    if len(classes) < 2:
+    # Other people's code may have changed since, without any version saying so.
+    is_same_code = recipe.is_ours or earlier is not None
+    with working_on(
+        store.unfinished_folder, asdict(options), conditions, go_on=is_same_code
+    ) as work:
+        if is_same_code and (finished := _reuse(store, wanted)):
+            return summarise(store, finished, reused=True)
+        refuse_taken(store, options.run)
+        return summarise(store, _fit(task, recipe, wanted, work), reused=False)
+
+
+def given_options(
+    options: Mapping[str, Any], shorthands: Mapping[str, Any], settings: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """The fields of `Options` that the user gave."""
+    short = {key: value for key, value in shorthands.items() if value is not None}
+    if twice := sorted(short.keys() & (settings or {}).keys()):
+        raise WastebenchError(f"Give --{twice[0]} or --set {twice[0]}, not both.")
+    merged = {**(settings or {}), **short}
+    given = {key: value for key, value in options.items() if value is not None}
+    if "classes" in given:
+        given["classes"] = list(given["classes"])
+    plain = {key: str(one) if isinstance(one, Path) else one for key, one in merged.items()}
+    return given | ({"settings": plain} if plain else {})
+
+
+def summarise(store: Store, run: Run, *, reused: bool) -> Trained:
+    notes = Training(run, load_histories(model_folder(store, run))).notes
+    facts = (run.name, run.model, run.level, run.classes, run.counts, run.seconds)
+    return Trained(store.name, *facts, reused, notes)
+
+
+def _to_resume(store: Store, given: Mapping[str, Any]) -> Unfinished | None:
+    """None if the options given fit no unfinished training; they then start one."""
+    for earlier in find_unfinished(store.unfinished_folder):
+        stored = Options(**earlier.options)
+        try:
+            settings = stored.settings | given.get("settings", {})
+            if replace(stored, **{**given, "settings": settings}).checked() == stored:
+                return earlier
+        except WastebenchError:  # The settings are another model's.
+            continue
+    if not given.keys() - {"run", "seed"}:
         raise WastebenchError(
-            f"Training needs at least two classes, and there is only {listing(classes) or 'none'}. "
-            "Add a folder of photos for another class."
+            f"'{store.name}' has no unfinished training to resume. `wastebench list` shows the "
+            "finished runs; to start one, give its options."
         )
-    return classes
+    return None
+
+
+def _fit(task: Task, recipe: Recipe, wanted: Run, work: Unfinished) -> Run:
+    new_model = partial(recipe.create, task.classes, wanted.seed, wanted.settings)
+    new_model().check_ready()
+    if any(work.folder.rglob("*.safetensors")):
+        console.print("Going on from where this training stopped.", style="dim")
+    trained = training.train_over_split(
+        new_model, task.examples, task.parts, task.learnable, work.folder
+    )
+
+    def save(run: Run, folder: Path) -> None:
+        save_run(run, trained.model, trained.histories, trained.held_back, folder)
+
+    timed = replace(wanted, seconds=round(work.seconds_before + time.time() - work.started, 2))
+    stem = wanted.model.removeprefix("timm:") if recipe.presets else wanted.model.rpartition(":")[2]
+    return task.finish(timed, stem.replace(":", "-"), trained.probabilities, trained.roles, save)
 
 
 def _reuse(store: Store, wanted: Run) -> Run | None:
@@ -146,27 +183,11 @@ def _reuse(store: Store, wanted: Run) -> Run | None:
     with store.editing():
         runs = store.state.runs
         for run in reversed(runs):
-            if wanted.name not in ("", run.name):
-                continue
-            renamed = replace(
-                wanted, name=run.name, key=run.key, created=run.created, seconds=run.seconds
-            )
-            # Other people's code may have changed since, without any version saying so.
-            is_ours = find_model(wanted.model).__module__.startswith("wastebench.")
-            if renamed == run and is_ours and (model_folder(store, run) / WEIGHTS_FILE).exists():
+            own = {key: getattr(run, key) for key in ("key", "created", "seconds", "foreign")}
+            is_same = replace(wanted, name=wanted.name or run.name, **own) == run
+            if is_same and (model_folder(store, run) / WEIGHTS_FILE).exists():
                 runs.append(runs.pop(runs.index(run)))
                 store.save_state()
                 publish(store, run)
                 return run
-            if wanted.name:
-                raise WastebenchError(
-                    f"There is already a different run '{run.name}'. Choose another --run, or "
-                    f"remove it with `wastebench delete {store.name} --run {run.name}`."
-                )
     return None
-
-
-def _summary(store: Store, run: Run, *, reused: bool) -> Trained:
-    return Trained(
-        store.name, run.name, run.model, run.level, run.classes, run.counts, run.seconds, reused
-    )

@@ -11,13 +11,12 @@ from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.store.dataset import Store
 from wastebench.demo.messy_set import Drawn, draw_messy_set
 from wastebench.evaluation.scoring import Evaluation
-from wastebench.models.registry import DEFAULT_MODEL
 from wastebench.stages.auditing import Audited, audit
 from wastebench.stages.cleaning import Cleaned, clean
 from wastebench.stages.evaluating import Report, evaluate, report, report_folder
 from wastebench.stages.ingesting import Ingested, ingest
 from wastebench.stages.splitting import Split, ensure_split, summarise_split
-from wastebench.stages.training import Trained, check_options, train
+from wastebench.stages.training import Options, Trained, given_options, train
 
 T = TypeVar("T")
 OnStage = Callable[[Any], object]
@@ -53,11 +52,15 @@ def run(
     seed: int | None = None,
     group_by: str | None = None,
     hold_out: str | None = None,
-    model: str = DEFAULT_MODEL,
+    model: str | None = None,
     run: str | None = None,
-    level: str = "class",
+    level: str | None = None,
     classes: Sequence[str] | None = None,
+    balance: str | None = None,
+    augment: str | Path | None = None,
+    epochs: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    resume: bool = False,
     on_stage: OnStage | None = None,
 ) -> Job:
     """Ingest, audit, clean, split, train, evaluate and report, doing only what is out of date.
@@ -70,8 +73,13 @@ def run(
         plan = SplitPlan.from_options(
             ratio=ratio, folds=folds, seed=seed or 0, group_by=group_by, hold_out=hold_out
         )
-    options: dict[str, Any] = {"model": model, "run": run, "level": level, "settings": settings}
-    check_options(**options, seed=seed or 0)
+    given = given_options(
+        {"model": model, "run": run, "level": level, "classes": classes},
+        {"balance": balance, "augment": augment, "epochs": epochs},
+        settings,
+    )
+    if not resume:
+        Options(**given).checked()
     ingested = ingest(
         source,
         name=name,
@@ -81,7 +89,7 @@ def run(
         label_field=label_field,
         add=add,
     )
-    return _after_ingest(ingested, plan, {**options, "classes": classes}, out, on_stage)
+    return _after_ingest(ingested, plan, given | {"resume": resume}, out, on_stage)
 
 
 def demo(*, out: str | Path | None = None, on_stage: OnStage | None = None) -> Job:

@@ -1,0 +1,1 @@
+"""Random edits of training images."""

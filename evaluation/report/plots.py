@@ -1,0 +1,57 @@
+"""Plots as SVG, in the report's style."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+COLOURS = ("#0f6c60", "#c84a1c", "#3465a4", "#d9a514", "#7d4f9e", "#5d6a72", "#c2568c", "#1c2429")
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "wastebench",
+    "text.parse_math": False,
+    "font.size": 9,
+    "font.sans-serif": ["Noto Sans", "Segoe UI", "Helvetica", "DejaVu Sans", "sans-serif"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#5d6a72",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "grid.color": "#e8ecee",
+    "legend.frameon": False,
+}
+
+
+@dataclass
+class Plot:
+    axes: list[Any]
+    svg: str = ""
+    """Filled in when the `with` block ends."""
+
+    @property
+    def source(self) -> str:
+        """For an <img>, inside which nothing can run."""
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg.encode()).decode()
+
+
+@contextmanager
+def plotting(columns: int = 1, height: float = 2.9, **options: Any) -> Iterator[Plot]:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    colours = {"axes.prop_cycle": matplotlib.cycler(color=COLOURS)}
+    with matplotlib.rc_context(_STYLE | colours), warnings.catch_warnings():  # type: ignore[arg-type]
+        # The browser draws the text, with fonts that matplotlib need not have.
+        warnings.filterwarnings("ignore", message="Glyph")
+        figure = Figure(figsize=(9.6, height), layout="constrained")
+        plot = Plot(list(figure.subplots(1, columns, squeeze=False, **options)[0]))
+        yield plot
+        text = io.StringIO()
+        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": "wastebench"})
+        plot.svg = text.getvalue()

@@ -1,0 +1,34 @@
+"""Making confidences mean what they say, and deciding when to abstain."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+
+def calibrate(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    """The least log loss, and the inverse temperature that gives it."""
+    # As in Platt scaling, allow for one more mistake, or a flawless fit would claim certainty.
+    doubt = 1 / (len(labels) + 2)
+
+    def loss(log_sharpness: float) -> float:
+        log_odds = log_softmax(np.exp(log_sharpness) * scores, axis=1)
+        right = log_odds[np.arange(len(labels)), labels].mean()
+        return -((1 - doubt) * right + doubt * log_odds.mean())
+
+    found = minimize_scalar(loss, bounds=(-2, 5), method="bounded")
+    return float(found.fun), float(np.exp(found.x))
+
+
+def threshold_for(accuracy: float, confidence: np.ndarray, correct: np.ndarray) -> float | None:
+    """The lowest confidence from which on these answers reach `accuracy`. None if none does."""
+    levels, level_of = np.unique(-confidence, return_inverse=True)
+    answered, right = (np.bincount(level_of, weights).cumsum() for weights in (None, correct))
+    reaching = np.flatnonzero(right >= accuracy * answered - 1e-9)
+    if len(reaching) == 0:
+        return None
+    return 0.0 if reaching[-1] == len(levels) - 1 else float(-levels[reaching[-1]])
+
+
+def seen_classes(labels: np.ndarray, class_count: int) -> np.ndarray:
+    """To add to scores: zero for each class that was trained on, and minus infinity otherwise."""
+    return np.where(np.bincount(labels, minlength=class_count) > 0, 0, -np.inf)

@@ -1,0 +1,207 @@
+"""The adapter for anything that the engine trains."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import cv2
+import numpy as np
+import torch
+from scipy.special import log_softmax, softmax
+from torch import nn
+
+from wastebench.datasets.balancing import with_more
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.pixels import ImageRef, Pixels
+from wastebench.datasets.progress import console, track, tracked_map
+from wastebench.models.calibration import calibrate, seen_classes
+from wastebench.models.contract import Adapter, Examples, Settings
+from wastebench.models.engine.checkpoint import snapshot
+from wastebench.models.engine.classifier import Classifier
+from wastebench.models.engine.hardware import Hardware
+from wastebench.models.engine.settings import NetworkSettings
+from wastebench.models.history import Epoch
+from wastebench.models.preprocessing import Squeeze
+
+if TYPE_CHECKING:
+    from wastebench.datasets.augmentation.pipeline import Augmenter
+
+_THUMBNAIL = (16, 16)
+
+
+class Network(Adapter):
+    """A subclass says how to `build` its network, and the engine does the rest."""
+
+    settings_type: ClassVar[type[Settings]] = NetworkSettings
+    balances = True
+    uses_validation = True
+    network: Classifier
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.side = self.settings.size or self.own_side()
+
+    @abstractmethod
+    def build(self, fresh: bool) -> Classifier:
+        """If not `fresh`, a stored state is about to be loaded, so no weights need fetching."""
+
+    def own_side(self) -> int:
+        return 224
+
+    def prepare(self, train: Examples) -> None:
+        """Learn whatever is not learnt by gradient, before the first epoch."""
+
+    def refresh(self, train: Examples) -> None:
+        """Bring up to date whatever follows from the weights, after each epoch."""
+
+    def check_ready(self) -> None:
+        Hardware.choose(self.settings.precision)
+        self._augmenter(np.zeros((self.side, self.side, 3), np.uint8), (0,))
+
+    def fit(self, train: Examples, validation: Examples) -> None:
+        # These bring in albumentations, which predicting has no use for.
+        from wastebench.models.engine.batches import Batches
+        from wastebench.models.engine.loop import seed_torch, train_network
+
+        settings = self.settings
+        self._hardware = hardware = Hardware.choose(settings.precision)
+        thumbnails = tracked_map(self._thumbnail, train.images, "Reading images")
+        rows = self.balanced(train, lambda: np.stack(thumbnails))
+        rows = with_more(rows, train.labels, settings.more_per_class, self.seed)
+        self.count_rows(train, rows)
+        with self._own_random_state(), _explaining_memory():
+            seed_torch(hardware.device, self.seed)
+            self._place(self.build(fresh=True))
+            self._check_size()
+            offsets = seen_classes(train.labels, len(self.classes))
+            self.network.offsets = torch.tensor(offsets).float().to(hardware.device)
+            self.prepare(train)
+            batches = Batches(
+                train,
+                rows,
+                side=self.side,
+                most=settings.batch_size,
+                augmenter=self._augmenter,
+                seed=self.seed,
+                with_plain=self.network.has_context,
+            )
+            progress = train_network(
+                self.network,
+                batches,
+                settings,
+                hardware,
+                seed=self.seed,
+                end_epoch=lambda *figures: self._end_epoch(train, validation, figures),
+                checkpoints=self.checkpoints,
+            )
+        self.history.epochs, self.history.kept_epoch = progress.epochs, progress.kept_epoch
+        self.history.parameters = sum(one.numel() for one in self.network.parameters())
+        self.history.hardware = hardware.describe()
+
+    def predict_proba(self, images: Sequence[ImageRef]) -> np.ndarray:
+        # Full precision, so that a run answers alike on every machine and in ONNX.
+        logits = self._hardware.runtime(2).infer(self.network.calibrated, images, self.side)
+        return softmax(np.array(list(track(logits, "Predicting", len(images))), np.float64), axis=1)
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {name: one.numpy() for name, one in snapshot(self.network.state_dict()).items()}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._hardware = Hardware.choose("fp32")
+        with self._own_random_state():
+            self._place(self._rebuilt(state))
+
+    def as_module(self) -> nn.Module:
+        return _Exported(self._rebuilt(self.state()), self.side)
+
+    def outputs(
+        self, forward: Callable[[torch.Tensor], torch.Tensor], images: Sequence[ImageRef]
+    ) -> np.ndarray:
+        """`forward`'s rows for unaugmented images, at the precision of training."""
+
+        def mixed(pixels: torch.Tensor) -> torch.Tensor:
+            with self._hardware.autocast():
+                return forward(pixels)
+
+        self.network.eval()
+        return np.array(list(self._hardware.runtime(8).infer(mixed, images, self.side)))
+
+    def _end_epoch(self, train: Examples, validation: Examples, figures: tuple[Any, ...]) -> Epoch:
+        self.refresh(train)
+        loss = accuracy = None
+        predicted = np.empty(0, int)
+        if len(validation):
+            logits = self.outputs(self.network, validation.images).astype(np.float64)
+            if not np.isfinite(logits).all():
+                raise WastebenchError("Training diverged. Set a lower learning rate.")
+            labels, predicted = validation.labels, logits.argmax(axis=1)
+            loss = float(-log_softmax(logits, axis=1)[np.arange(len(labels)), labels].mean())
+            accuracy = float((predicted == labels).mean())
+            self.network.sharpness.fill_(calibrate(logits, labels)[1])
+        epoch = Epoch(*figures, loss, accuracy)  # type: ignore[call-arg]
+        if self.on_epoch:
+            self.on_epoch(epoch, predicted)
+        else:
+            checked = "" if accuracy is None else f", validation accuracy {accuracy:.1%}"
+            told = f"Epoch {epoch.number}/{self.settings.epochs}: loss {epoch.train_loss:.3f}"
+            console.print(f"{'':10}{told}{checked}", style="dim")
+        return epoch
+
+    @cached_property
+    def _augmenter(self) -> "Augmenter":
+        from wastebench.datasets.augmentation.pipeline import Augmenter
+
+        return Augmenter(self.settings.augment)
+
+    def _thumbnail(self, image: ImageRef) -> np.ndarray:
+        """What SMOTE compares. Asking for it also caches the pixels that training will read."""
+        pixels = Pixels(self.side).load(image)
+        return cv2.resize(pixels, _THUMBNAIL, interpolation=cv2.INTER_AREA).ravel()
+
+    def _rebuilt(self, state: Mapping[str, np.ndarray]) -> Classifier:
+        network = self.build(fresh=False)
+        # Some buffers take their size from the training set.
+        for name, buffer in network.named_buffers():
+            if name in state:
+                buffer.resize_(state[name].shape)
+        network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+        return network.eval()
+
+    def _place(self, network: Classifier) -> None:
+        self.network = network.eval().to(self._hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _check_size(self) -> None:
+        try:
+            with torch.no_grad():
+                self.network(torch.zeros(1, 3, self.side, self.side, device=self._hardware.device))
+        except (RuntimeError, AssertionError, ValueError) as error:
+            raise WastebenchError(
+                f"This network does not take images of {self.side} px ({error}). Set another size."
+            ) from error
+
+    def _own_random_state(self) -> Any:
+        """Seeding torch must not change what the caller's own code draws afterwards."""
+        device = self._hardware.device
+        return torch.random.fork_rng([] if device == "cpu" else [0], device_type=device)
+
+
+@contextmanager
+def _explaining_memory() -> Iterator[None]:
+    try:
+        with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            yield
+    except torch.OutOfMemoryError as error:
+        raise WastebenchError(
+            "The GPU ran out of memory. Lower --set batch_size or --set size."
+        ) from error
+
+
+class _Exported(nn.Module):
+    def __init__(self, network: Classifier, side: int) -> None:
+        super().__init__()
+        self.squeeze, self.network = Squeeze(side), network
+
+    def forward(self, photo: torch.Tensor) -> torch.Tensor:
+        return self.network.calibrated(self.squeeze(photo)).softmax(dim=1)

@@ -1,0 +1,188 @@
+"""A head on the embeddings of frozen networks. With its defaults, this is the default model."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import torch
+import yaml
+from pydantic import Field, JsonValue, model_validator
+from torch import nn
+
+from wastebench.datasets.augmentation.presets import NONE
+from wastebench.datasets.balancing import Rows
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.pixels import ImageRef, edited
+from wastebench.models.contract import Adapter, Augmentation, Examples, Settings, as_array
+from wastebench.models.embedding import BACKBONE, Embedder, FrozenNetwork
+from wastebench.models.frozen.head import LANDMARKS, KernelHead, fit_head
+from wastebench.models.frozen.sklearn_head import SklearnHead, new_estimator
+from wastebench.models.runtimes import Runtime, choose_runtime, runtime_like
+from wastebench.models.siglip import ENGLISH, MULTILINGUAL, Siglip
+
+KERNEL = "kernel"
+
+
+class ProbeSettings(Settings):
+    backbone: str = Field(BACKBONE, pattern=r"^[^@+]+(@[1-9]\d{1,3})?(\+[^@+]+(@[1-9]\d{1,3})?)*$")
+    size: int | None = Field(None, ge=32, le=1024)
+    head: str = KERNEL
+    head_options: dict[str, JsonValue] = Field(default_factory=dict)
+    landmarks: int = Field(LANDMARKS, ge=2, le=10_000)
+    ridge: float | None = Field(None, ge=1e-3)
+    gamma: float = Field(1, ge=0.01, le=100)
+    augment: Augmentation = NONE
+    views: int = Field(2, ge=1, le=50)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_head_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Takes `head.C=10`, and from Python an estimator as the head."""
+        plain = {key: value for key, value in given.items() if not key.startswith("head.")}
+        options = dict(plain.get("head_options", {}))
+        if hasattr(estimator := plain.get("head"), "get_params"):
+            plain["head"] = type(estimator).__name__
+            options |= estimator.get_params(deep=False)  # type: ignore[union-attr]
+        for key in given.keys() - plain.keys():
+            options[key.removeprefix("head.")] = _typed(given[key])
+        if options and plain.get("head", KERNEL) == KERNEL:
+            raise ValueError("head.* settings need a scikit-learn head, as in --set head=SVC")
+        return plain | {"head_options": options}
+
+
+def _typed(value: Any) -> Any:
+    if not isinstance(value, str):
+        return list(value) if isinstance(value, tuple) else value
+    for read in (int, float, yaml.safe_load):
+        try:
+            return None if value == "None" else read(value)
+        except (ValueError, yaml.YAMLError):
+            continue
+    return value
+
+
+class Probe(Adapter):
+    """A calibrated kernel head on frozen DINOv2-S embeddings."""
+
+    settings_type = ProbeSettings
+    balances = True
+    _head: KernelHead | SklearnHead
+    _out_of_fold: np.ndarray | None = None
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.uses_validation = self.settings.head != KERNEL
+        self._use(choose_runtime())
+
+    def check_ready(self) -> None:
+        if self.settings.head != KERNEL:
+            new_estimator(self.settings.head, self.settings.head_options, self.seed)
+        if self.settings.augment != NONE:
+            self._augmenter(np.zeros((self.side, self.side, 3), np.uint8), (0,))
+
+    def fit(self, train: Examples, validation: Examples) -> None:
+        settings, count = self.settings, len(train)
+        views = settings.views if settings.augment != NONE else 0
+        images = [*train.images, *(self._view(i, n) for n in range(views) for i in train.images)]
+        blocks = [network.embed(images) for network in self._networks]
+        embeddings = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+        once = self.balanced(train, lambda: embeddings[:count])
+        rows = Rows.joined([once.shifted(view * count) for view in range(views + 1)])
+        if settings.head != KERNEL:
+            estimator = new_estimator(settings.head, settings.head_options, self.seed)
+            self._head = SklearnHead.fit(
+                estimator, embeddings, train.labels, rows, len(self.classes)
+            )
+            if len(validation):
+                self._head.calibrate(self._embed(validation.images), validation.labels)
+            return
+        has_groups = len(np.unique(train.groups)) > 1
+        widths = [block.shape[1] for block in blocks]
+        self._head, out_of_fold = fit_head(
+            embeddings,
+            train.labels,
+            train.groups if has_groups else np.arange(count),
+            class_count=len(self.classes),
+            seed=self.seed,
+            landmarks=settings.landmarks,
+            ridge=settings.ridge,
+            gamma=settings.gamma,
+            rows=rows,
+            # Each backbone has an equal say, however wide it is.
+            emphasis=np.sqrt(max(widths) / np.repeat(widths, widths)),
+        )
+        self._out_of_fold = out_of_fold if has_groups else None
+
+    def predict_proba(self, images: Sequence[ImageRef]) -> np.ndarray:
+        return self._head.probabilities(self._embed(images))
+
+    def out_of_fold(self) -> np.ndarray | None:
+        return self._out_of_fold
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {**self._head.arrays(), "runtime": as_array(self._networks[0].runtime.name)}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        arrays = dict(state)
+        self._use(runtime_like(arrays.pop("runtime").tobytes().decode()))
+        if self.settings.head == KERNEL:
+            self._head = KernelHead(**arrays)  # type: ignore[arg-type]
+        else:
+            self._head = SklearnHead.from_arrays(arrays, len(self.classes))
+
+    def as_module(self) -> nn.Module:
+        if isinstance(self._head, SklearnHead):
+            raise WastebenchError("A scikit-learn head cannot be exported to ONNX.")
+        return _Exported([network.as_module() for network in self._networks], self._head)
+
+    def describe(self) -> str:
+        head = "A calibrated kernel head" if self.settings.head == KERNEL else self.settings.head
+        names = [part.partition("@")[0] for part in self.settings.backbone.split("+")]
+        backbones = " and ".join("DINOv2-S" if name == BACKBONE else name for name in names)
+        return f"{head} on frozen {backbones} embeddings ({self._networks[0].runtime.name})."
+
+    def _use(self, runtime: Runtime) -> None:
+        self._networks: list[FrozenNetwork] = []
+        for part in self.settings.backbone.split("+"):
+            name, _, side = part.partition("@")
+            self._networks.append(
+                Siglip(name, runtime)
+                if name in (ENGLISH, MULTILINGUAL)
+                else Embedder(
+                    runtime, backbone=name, side=int(side) if side else self.settings.size
+                )
+            )
+        self.side = self._networks[-1].side
+
+    def _embed(self, images: Sequence[ImageRef]) -> np.ndarray:
+        return np.hstack([network.embed(images) for network in self._networks])
+
+    @cached_property
+    def _augmenter(self) -> Any:
+        from wastebench.datasets.augmentation.pipeline import Augmenter
+
+        return Augmenter(self.settings.augment)
+
+    def _view(self, image: ImageRef, number: int) -> ImageRef:
+        # Drawn by content, so that folds and later runs find its embedding in the cache.
+        draw = (self.seed, number, int(image.content_hash[:15], 16))
+        name = f"{self._augmenter.identity} {draw}"
+        return edited(image, name, partial(self._augmenter, draw=draw))
+
+
+class _Exported(nn.Module):
+    def __init__(self, networks: list[nn.Module], head: KernelHead) -> None:
+        super().__init__()
+        self.networks = nn.ModuleList(networks)
+        arrays = head.arrays() | {"landmarks": head.unit_landmarks(np.float64)}
+        # The weights are large and nearly cancel, so the head keeps its double precision.
+        self.head = nn.ParameterDict({k: torch.tensor(v).double() for k, v in arrays.items()})
+
+    def forward(self, photo: torch.Tensor) -> torch.Tensor:
+        head = self.head
+        embedding = torch.cat([network(photo) for network in self.networks], dim=1).double()
+        standard = (embedding - head["mean"]) / head["deviation"]
+        cosines = standard / standard.square().sum().sqrt() @ head["landmarks"].T
+        scores = (head["gamma"] * (cosines - 1)).exp() @ head["weights"] + head["offsets"]
+        return scores.float().softmax(dim=1)

@@ -1,0 +1,120 @@
+"""The commands that train and use models."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from wastebench.cli.options import (
+    Augment,
+    Balance,
+    Classes,
+    Dataset,
+    Epochs,
+    Json,
+    Level,
+    Model,
+    NewRun,
+    OldRun,
+    Resume,
+    Settings,
+    Trust,
+    names,
+    pairs,
+)
+from wastebench.cli.running import command
+
+
+def list_models(
+    model: Annotated[str | None, Argument(help="Show this model's settings.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the models that can be trained."""
+    command(as_json, lambda api, _: api.list_models(model))
+
+
+def preview(
+    dataset: Dataset,
+    augment: Augment = "default",
+    out: Annotated[Path | None, Option(metavar="FILE.png", help="Where to write it.")] = None,
+    seed: Annotated[int, Option(help="Another seed gives other photos and draws.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Draw a sheet that shows what an augmentation does."""
+    command(as_json, lambda api, _: api.preview(dataset, augment=augment, out=out, seed=seed))
+
+
+def train(
+    dataset: Dataset,
+    model: Model = None,
+    run: NewRun = None,
+    level: Level = None,
+    classes: Classes = None,
+    seed: Annotated[int | None, Option(help="Seeds the model. Default: 0.")] = None,
+    balance: Balance = None,
+    augment: Augment = None,
+    epochs: Epochs = None,
+    settings: Settings = None,
+    resume: Resume = False,
+    as_json: Json = False,
+) -> None:
+    """Train a model and write its predictions back."""
+    command(
+        as_json,
+        lambda api, _: api.train(
+            dataset,
+            seed=seed,
+            model=model,
+            run=run,
+            level=level,
+            classes=names(classes),
+            balance=balance,
+            augment=augment,
+            epochs=epochs,
+            settings=pairs(settings),
+            resume=resume,
+        ),
+    )
+
+
+def import_predictions(
+    dataset: Dataset,
+    file: Annotated[Path, Argument(help="A CSV or Parquet file with a row for each test item.")],
+    run: Annotated[str | None, Option(help="A name for the run. Default: the file's.")] = None,
+    column: Annotated[str | None, Option(help="The column with the predicted class.")] = None,
+    level: Level = "class",
+    classes: Classes = None,
+    as_json: Json = False,
+) -> None:
+    """Make a run of predictions from elsewhere."""
+    command(
+        as_json,
+        lambda api, _: api.import_predictions(
+            dataset, file, run=run, column=column, level=level, classes=names(classes)
+        ),
+    )
+
+
+def predict(
+    dataset: Dataset,
+    paths: Annotated[list[Path], Argument(help="Image files, or folders of them.")],
+    run: OldRun = None,
+    abstain: Annotated[
+        str | None,
+        Option(
+            metavar="ACCURACY", help="Answer only where sure enough to reach this, such as 99%."
+        ),
+    ] = None,
+    into: Annotated[
+        str | None, Option(metavar="NAME", help="Keep the answers in this dataset, to browse.")
+    ] = None,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Label new photos with a trained run."""
+    command(
+        as_json,
+        lambda api, _: api.predict(
+            dataset, *paths, run=run, abstain=abstain, into=into, trust=trust
+        ),
+    )

@@ -1,0 +1,73 @@
+"""How the results of work on models read."""
+
+from wastebench.datasets.errors import counted, listing
+from wastebench.datasets.runs import IMPORTED
+from wastebench.evaluation.report.wording import interval, percent
+from wastebench.evaluation.scoring import Evaluation
+from wastebench.stages.browsing import Browsing
+from wastebench.stages.evaluating import Report
+from wastebench.stages.previewing import Preview
+from wastebench.stages.training import Trained
+from wastebench.stages.whole_job import Job
+from wastebench.terminal.printer import Printer, describe
+
+
+@describe.register
+def _trained(result: Trained, out: Printer) -> None:
+    how = "is up to date" if result.reused else f"took {result.seconds:.1f} s"
+    how = "was imported" if result.model == IMPORTED else how
+    out.say("Train", f"Run '{result.run}' on {len(result.classes)} classes {how}.")
+    out.say("", *result.notes, style="yellow")
+
+
+@describe.register
+def _preview(result: Preview, out: Printer) -> None:
+    out.say("Preview", result.path, wrap=False)
+
+
+@describe.register
+def _evaluation(result: Evaluation, out: Printer) -> None:
+    out.say(
+        "Evaluate",
+        f"Accuracy {percent(result.accuracy)} (95% interval "
+        f"{interval(result.accuracy_interval)}) on {counted(result.count, 'test item')}.",
+        style="bold",
+    )
+    if original := result.on_original_labels:
+        out.say(
+            "",
+            f"Before review: {percent(original.accuracy)} "
+            f"({interval(original.accuracy_interval)}) on {counted(original.count, 'item')}.",
+        )
+    figures = ("precision", "recall", "f1", "specificity", "auc")
+    rows = [
+        [row.name, f"{row.count:,}", *(percent(getattr(row, name)) for name in figures)]
+        for row in result.per_class
+    ]
+    rows += [
+        [f"{kind} mean", "", *(percent(getattr(result, f"{kind}_{name}")) for name in figures)]
+        for kind in ("macro", "weighted")
+    ]
+    out.gap()
+    out.table(["Class", "Items", "Precision", "Recall", "F1", "Specificity", "AUC"], rows, indent=2)
+    out.gap()
+    worst = [f"{pair.first}:{pair.second} ({pair.count})" for pair in result.worst_confusions]
+    out.say("", worst and f"Most confused: {listing(worst[:3])}.")
+    out.say("", *result.notes, style="yellow")
+
+
+@describe.register
+def _report(result: Report, out: Printer) -> None:
+    out.say("Report", result.html, wrap=False)
+
+
+@describe.register
+def _job(job: Job, out: Printer) -> None:
+    worst = job.evaluation.worst_confusions
+    pair = ["--confusion", f"{worst[0].first}:{worst[0].second}"] if worst else []
+    out.suggest("Next", "browse", job.dataset, *pair)
+
+
+@describe.register
+def _browsing(result: Browsing, out: Printer) -> None:
+    out.say("Browse", result.showing, f"The App is at {result.url} until you press Ctrl-C.")
