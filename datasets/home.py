@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock
+
+from wastebench.datasets.errors import WastebenchError
 
 
 def home() -> Path:
@@ -34,3 +37,15 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def only_one(lock_file: Path, busy: str) -> Iterator[None]:
+    """Hold a lock that a killed process lets go of, or fail at once with the message `busy`."""
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(lock_file).acquire(timeout=0)
+    except TimeoutError as error:
+        raise WastebenchError(busy) from error
+    with held:
+        yield

@@ -13,6 +13,7 @@ from wastebench.datasets.augmentation.presets import resolve
 from wastebench.datasets.balancing import Method, Rows, balance
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.pixels import WORKING_SIDE, ImageRef, flips_of
+from wastebench.models.exhibits import Exhibit
 from wastebench.models.history import Epoch, History
 
 if TYPE_CHECKING:
@@ -54,6 +55,13 @@ class Adapter(ABC):
     """
 
     settings_type: ClassVar[type[Settings]] = Settings
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Where this model's defaults differ from those of its `settings_type`."""
+    search_space: ClassVar[Sequence[str]] = ()
+    """What `tune` searches if it is given no --space, written as that option is."""
+    search_settings: ClassVar[Mapping[str, Any]] = {}
+    """What differs from the defaults in those trials, such as fewer epochs."""
+    search_trials: ClassVar[int] = 60
     balances: ClassVar[bool] = False
     """Whether `fit` calls `balanced`. If not, it is handed repeated items for `--balance ros`."""
     uses_validation: bool = False
@@ -99,6 +107,10 @@ class Adapter(ABC):
             f"{type(self).__name__} has no `as_module` method, so it cannot be exported to ONNX."
         )
 
+    def exhibits(self, images: Sequence[ImageRef]) -> list[Exhibit]:
+        """Pictures of how it works, and of how it saw `images`, for the report."""
+        return []
+
     def check_ready(self) -> None:  # noqa: B027
         """Fail now, before any long work, if the settings cannot be met."""
 
@@ -123,7 +135,7 @@ class Adapter(ABC):
     @classmethod
     def read_settings(cls, given: Mapping[str, Any]) -> Settings:
         try:
-            settings = cls.settings_type.model_validate(given)
+            settings = cls.settings_type.model_validate({**cls.defaults, **given})
         except ValidationError as error:
             fault = error.errors()[0]
             key = ".".join(map(str, fault["loc"]))

@@ -1,6 +1,7 @@
 """Several models as one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Ensemble(Adapter):
         for number, member in enumerate(self.members):
             member.checkpoints = self.checkpoints and self.checkpoints / str(number)
             fit_model(member, train, validation)
-        self.history = self.members[-1].history
+        self.history = replace(self.members[-1].history)
 
     def predict_proba(self, images: Sequence[ImageRef]) -> np.ndarray:
         return np.mean([member.probabilities(images) for member in self.members], axis=0)

@@ -14,6 +14,9 @@ from wastebench.datasets.pixels import FLIP_AXES
 from wastebench.models.contract import Adapter
 from wastebench.models.preprocessing import Averaged, Flipped
 
+OPSET = 20
+DOMAIN = "wastebench"
+"""Of nodes that a module defines itself, in its `onnx_function`."""
 _MOST_BYTES = 2**31 - 2**24
 
 
@@ -53,6 +56,7 @@ def write_onnx(model: Adapter, bins: Mapping[str, str | None], path: Path) -> No
                 input_names=["image"],
                 output_names=["probabilities", "index"],
                 dynamic_shapes=({0: "height", 1: "width"},),
+                opset_version=OPSET,
                 verbose=False,
             )
         except torch.onnx.errors.OnnxExporterError as error:
@@ -61,6 +65,12 @@ def write_onnx(model: Adapter, bins: Mapping[str, str | None], path: Path) -> No
     assert program is not None
     exported = program.model_proto
     graph = exported.graph
+    for function in filter(None, (getattr(one, "onnx_function", None) for one in module.modules())):
+        exported.functions.append(function)
+        known = {one.domain for one in exported.opset_import}
+        exported.opset_import.extend(
+            one for one in function.opset_import if one.domain not in known
+        )
     names = {"label": model.classes, "major": [bins.get(name) or "" for name in model.classes]}
     for output, texts in names.items():
         encoded = [text.encode() for text in texts]

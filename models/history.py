@@ -29,6 +29,8 @@ class History:
     kept_epoch: int | None = None
     parameters: int | None = None
     hardware: str | None = None
+    has_exhibits: bool = False
+    """Whether the report should load the model to ask for them."""
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "History":

@@ -20,6 +20,11 @@ _BUILT_IN = {
     "best": "best:Best",
     "zero-shot": "frozen.zero_shot:ZeroShot",
     ENSEMBLE: "ensemble:Ensemble",
+    "graph-fusion": "papers.graph_fusion:GraphFusion",
+    "pcanet-sdensenet": "papers.sdensenet:PcaSDenseNet",
+    "ce-efficientnetv2": "papers.ce_efficientnet:CeEfficientNet",
+    "patch-cnn": "papers.patch_cnn:PatchCnn",
+    "inception-v3": "papers.inception:Inception",
     "lenet": "networks.classics:LeNet",
     "fractalnet": "networks.classics:FractalNet",
 }

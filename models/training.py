@@ -127,6 +127,7 @@ def fit_model(model: Adapter, train: Examples, validation: Examples) -> None:
     counts = np.bincount(train.labels, minlength=len(model.classes)).tolist()
     model.fit(train if model.balances else train.where(model.balanced(train).first), validation)
     model.history.counts, model.history.validation_count = counts, len(validation)
+    model.history.has_exhibits = type(model).exhibits is not Adapter.exhibits
     model.history.balanced = model.history.balanced or counts
 
 

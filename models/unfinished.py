@@ -9,10 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
-from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.home import replacing
+from wastebench.datasets.home import only_one, replacing
 from wastebench.datasets.pixels import hash_content
 
 _RECORD = "training.json"
@@ -50,15 +47,7 @@ def working_on(
 ) -> Iterator[Unfinished]:
     """The workspace of a training. It goes at the end, unless it holds work to resume."""
     folder = root / hash_content(json.dumps(options, sort_keys=True).encode())[:16]
-    root.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.with_suffix(".lock"))
-    try:
-        lock.acquire(timeout=0)
-    except TimeoutError as error:
-        raise WastebenchError(
-            "Another command is doing this very training. Wait for it."
-        ) from error
-    try:
+    with only_one(folder.with_suffix(".lock"), "Another command is doing this very training."):
         earlier = next((one for one in find_unfinished(root) if one.folder == folder), None)
         if not (go_on and earlier and earlier.conditions == conditions):
             earlier = None
@@ -74,5 +63,3 @@ def working_on(
                 shutil.rmtree(folder)
             raise
         shutil.rmtree(folder)
-    finally:
-        lock.release()

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from helpers import free_port
+from helpers import MATERIALS, free_port
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="wastebench-tests-")).resolve()
 PORT = free_port()
@@ -112,3 +112,33 @@ def page(browser):
     with browser.new_context(viewport={"width": 1500, "height": 950}) as context:
         context.route(lambda url: url.startswith("https:"), lambda route: route.abort())
         yield context.new_page()
+
+
+@pytest.fixture
+def cleaned(api, photos, name):
+    api.ingest(photos, name=name)
+    api.clean(name)
+    return name
+
+
+@pytest.fixture(scope="session")
+def examples():
+    """Training and validation items of the drawn set's classes, with no database."""
+    import numpy as np
+
+    from helpers import drawing, encoded, write
+    from wastebench.datasets.pixels import Pixels
+    from wastebench.models.contract import Examples
+
+    def some(seeds):
+        pairs = [(seed, label) for seed in seeds for label in range(3)]
+        paths = [
+            write(
+                SCRATCH / f"examples/{seed}-{label}.jpg", encoded(drawing(MATERIALS[label], seed))
+            )
+            for seed, label in pairs
+        ]
+        labels = np.array([label for _, label in pairs])
+        return Examples([Pixels().admit(p) for p in paths], labels, np.array(list(map(str, paths))))
+
+    return some(range(22)), some(range(100, 104))

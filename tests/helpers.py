@@ -7,6 +7,17 @@ from random import Random
 
 from PIL import Image
 
+MATERIALS = ["glass", "metal", "paper"]
+
+
+def fitted(model, train, validation, seed=0, **settings):
+    from wastebench.models.registry import find_model
+    from wastebench.models.training import fit_model
+
+    adapter = find_model(model).create(MATERIALS, seed, settings)
+    fit_model(adapter, train, validation)
+    return adapter
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:

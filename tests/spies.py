@@ -1,11 +1,12 @@
 """Models that a third party might write."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
+from PIL import Image
 
 from wastebench.datasets.pixels import Pixels
-from wastebench.models.contract import Adapter
+from wastebench.models.contract import Adapter, Settings
 
 
 class MeanColour(Adapter):
@@ -16,9 +17,9 @@ class MeanColour(Adapter):
 
     def fit(self, train, validation):
         colours = self.colours(train.images)
-        self.centres = np.array(
-            [colours[train.labels == label].mean(axis=0) for label in range(len(self.classes))]
-        )
+        self.centres = np.full((len(self.classes), 3), 1e6)
+        for label in np.unique(train.labels):
+            self.centres[label] = colours[train.labels == label].mean(axis=0)
 
     def predict_proba(self, images):
         nearness = 1 / (1 + np.linalg.norm(self.colours(images)[:, None] - self.centres, axis=2))
@@ -50,8 +51,64 @@ class Spy(MeanColour):
         return super().predict_proba(images)
 
 
+class Gossip(MeanColour):
+    """Lets the other images of a batch change an answer."""
+
+    def predict_proba(self, images):
+        answers = super().predict_proba(images)
+        return 0.9 * answers + 0.1 * answers.mean(axis=0)
+
+
+class Forgetful(MeanColour):
+    def state(self):
+        return {"centres": self.centres[::-1]}
+
+
+class Unseeded(MeanColour):
+    def fit(self, train, validation):
+        super().fit(train, validation)
+        self.centres += np.random.default_rng().random(3)
+
+
+class ReadsFiles(MeanColour):
+    def colours(self, images):
+        return np.array([np.mean(Image.open(image.path), axis=(0, 1)) for image in images])
+
+
+class Backwards(MeanColour):
+    def predict_proba(self, images):
+        return super().predict_proba(images)[:, ::-1]
+
+
 class Scores(MeanColour):
     """Breaks the contract."""
 
     def predict_proba(self, images):
         return 3 * super().predict_proba(images)
+
+
+class DialSettings(Settings):
+    dial: float = 0
+    notches: int = 0
+    mode: Literal["plain", "broken"] = "plain"
+
+
+class Dial(Spy):
+    """Gets a share of its answers wrong, which is least where `dial` is 3."""
+
+    settings_type = DialSettings
+    interrupt_at = None
+
+    def fit(self, train, validation):
+        if len(self.fitted) == self.interrupt_at:
+            raise KeyboardInterrupt
+        super().fit(train, validation)
+        if self.settings.mode == "broken":
+            raise ZeroDivisionError("on purpose")
+        self.truth = dict(zip(validation.images, validation.labels, strict=True))
+
+    def predict_proba(self, images):
+        self.predicted |= {image.path for image in images}
+        wrong = np.arange(len(images)) < len(images) * abs(self.settings.dial - 3) / 10
+        labels = np.array([self.truth.get(image, 0) for image in images])
+        return np.eye(len(self.classes))[(labels + wrong) % len(self.classes)]

@@ -3,18 +3,14 @@
 import shutil
 
 import fiftyone as fo
+import numpy as np
 import pytest
 
 from helpers import drawing, edit, encoded, write
 from spies import Spy
 from wastebench import WastebenchError
-
-
-@pytest.fixture
-def cleaned(api, photos, name):
-    api.ingest(photos, name=name)
-    api.clean(name)
-    return name
+from wastebench.datasets.pixels import Pixels
+from wastebench.models.engine.batches import Batches
 
 
 def spans(rows, column="split_group"):
@@ -101,14 +97,49 @@ def test_a_model_learns_from_nothing_that_it_is_tested_on(api, cleaned, table, o
     assert api.evaluate(cleaned).count == len(tested)
 
 
-def test_test_labels_do_not_reach_the_default_model(api, cleaned, table):
-    api.train(cleaned, run="before")
+@pytest.mark.parametrize("balance", ["ros", "smote"])
+def test_balancing_and_augmentation_draw_on_training_items_only(
+    api, cleaned, table, balance, monkeypatch
+):
+    api.split(cleaned, ratio="8:2")
+    drawn, make, load = set(), Batches.__getitem__, Pixels.load
+
+    def watched(batches, step):
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                batches._pixels, "load", lambda ref: drawn.add(ref.path) or load(Pixels(32), ref)
+            )
+            return make(batches, step)
+
+    monkeypatch.setattr(Batches, "__getitem__", watched)
+    api.train(cleaned, model="lenet", balance=balance, epochs=1)
+    rows = table(cleaned).set_index("path")
+    unpredicted = rows[(rows["split"] == "train") & rows["role_lenet"].isna()]
+    assert drawn == set(unpredicted.index)
+    assert set(rows["split"][rows["role_lenet"] == "validation"]) == {"train"}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"balance": "smote"},
+        {"settings": {"head": "LogisticRegression"}},
+        {"model": "lenet", "epochs": 4, "balance": "weights", "settings": {"patience": 1}},
+    ],
+)
+def test_test_labels_choose_nothing(api, cleaned, table, options):
+    def answers(run):
+        return api.predictor(cleaned, run=run, abstain=0.2).threshold, table(cleaned)[
+            f"confidence_{run}"
+        ].tolist()
+
+    api.train(cleaned, run="before", **options)
     dataset = fo.load_dataset(cleaned, reload=True)
     tested = dataset.match({"split": "test", "copy_group": None})
     tested.set_values("ground_truth.label", ["metal"] * len(tested))
-    api.train(cleaned, run="after")
-    rows = table(cleaned)
-    assert rows["confidence_before"].equals(rows["confidence_after"])
+    api.train(cleaned, run="after", **options)
+    np.testing.assert_equal(answers("before"), answers("after"))
 
 
 def test_a_prediction_is_the_same_alone_and_from_the_saved_model(api, job, drawn, table):

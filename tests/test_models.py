@@ -61,6 +61,7 @@ def test_content_is_embedded_once_for_each_runtime(images, monkeypatch, tmp_path
 def test_the_runtime_follows_the_processor(features, expected, monkeypatch):
     monkeypatch.delenv("WASTEBENCH_RUNTIME", raising=False)
     monkeypatch.setattr(runtimes.torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(runtimes.torch.mps, "is_available", lambda: False)
     monkeypatch.setattr(runtimes.torch.cpu, "get_capabilities", lambda: features)
     assert choose_runtime().name == expected
     monkeypatch.setenv("WASTEBENCH_RUNTIME", "cuda-fp16")

@@ -8,7 +8,5 @@ from wastebench.datasets.errors import WastebenchError
 os.environ.setdefault("FIFTYONE_DO_NOT_TRACK", "true")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")
-# Without huge pages, a CPU spends a third of a training step on page faults.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __all__ = ["WastebenchError"]

@@ -4,6 +4,9 @@ Each returns a frozen dataclass, or a list of them, with the fields that `--json
 that the user can put right raises `wastebench.WastebenchError`.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from wastebench.stages.auditing import audit
 from wastebench.stages.browsing import browse
 from wastebench.stages.cleaning import clean
@@ -20,6 +23,12 @@ from wastebench.stages.reviewing import review, similar
 from wastebench.stages.splitting import split
 from wastebench.stages.training import train
 from wastebench.stages.whole_job import demo, run
+
+if TYPE_CHECKING:
+    from wastebench.stages.tuning import tune
+
+# These bring in libraries that would slow the start of every other command.
+_LOADED_ON_USE = {"tune": "wastebench.stages.tuning"}
 
 __all__ = [
     "audit",
@@ -45,4 +54,11 @@ __all__ = [
     "split",
     "taxonomy",
     "train",
+    "tune",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LOADED_ON_USE:
+        raise AttributeError(f"wastebench.api has no '{name}'")
+    return getattr(import_module(_LOADED_ON_USE[name]), name)

@@ -76,7 +76,8 @@ def shuffle_patches(pixels: np.ndarray, size: int, rng: np.random.Generator) -> 
 
 def _build(step: Step) -> Any:
     kind = step[KIND].rpartition(".")[2]
-    if kind not in SERIALIZABLE_REGISTRY or kind == "Lambda":
+    known = SERIALIZABLE_REGISTRY | {"PatchShuffle": PatchShuffle}
+    if kind not in known or kind == "Lambda":
         raise WastebenchError(f"albumentations has no step '{kind}' that a file can hold.")
     options = {key: value for key, value in step.items() if key not in (KIND, "always_apply")}
     if "transforms" in options:
@@ -85,7 +86,7 @@ def _build(step: Step) -> Any:
         # The library only warns of a misspelt or outdated option, and goes on without it.
         warnings.filterwarnings("error", message=".*not valid for transform")
         try:
-            return SERIALIZABLE_REGISTRY[kind](**options)
+            return known[kind](**options)
         except (ValueError, TypeError, UserWarning) as error:
             raise WastebenchError(
                 f"albumentations {albumentations.__version__} refuses the step {kind}: "

@@ -10,6 +10,7 @@ from wastebench.datasets.items import ISSUES, REASONS, counts
 from wastebench.datasets.runs import TESTED, Run
 from wastebench.evaluation.report.training import Training
 from wastebench.evaluation.scoring import Evaluation
+from wastebench.models.exhibits import Exhibit
 
 MADE_BY = "wastebench"
 
@@ -22,6 +23,7 @@ class Content:
     predicted: pd.DataFrame
     warnings: list[str]
     training: Training
+    exhibits: list[Exhibit]
 
     @cached_property
     def tested(self) -> pd.DataFrame:

@@ -65,7 +65,11 @@ def _thumbnail(item: dict[str, Any]) -> Thumbnail:
     else:
         scale = _LONG_SIDE / max(item["width"], item["height"])
         size = max(1, round(item["width"] * scale)), max(1, round(item["height"] * scale))
-        encoded = io.BytesIO()
-        Image.fromarray(pixels).resize(size).save(encoded, "JPEG", quality=78, optimize=True)
-        source = "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
+        source = data_uri(Image.fromarray(pixels).resize(size))
     return Thumbnail(item["name"], item["confidence"], source)
+
+
+def data_uri(picture: Image.Image, format: str = "JPEG") -> str:
+    encoded = io.BytesIO()
+    picture.save(encoded, format, quality=78, optimize=True)
+    return f"data:image/{format.lower()};base64,{base64.b64encode(encoded.getvalue()).decode()}"

@@ -22,14 +22,10 @@ class Batch(NamedTuple):
     """Bytes, as images × side × side × 3."""
     plain: torch.Tensor
     """The same before augmentation, or empty if the network has no use for that."""
-    groups: torch.Tensor
-    """The split groups of each row's two parents."""
+    parents: torch.Tensor
+    """The two training items that each row blends, which mostly are the same one."""
     labels: torch.Tensor
     weights: torch.Tensor
-
-
-def group_numbers(train: Examples) -> np.ndarray:
-    return np.unique(train.groups, return_inverse=True)[1]
 
 
 class Batches(Dataset[Batch]):
@@ -49,7 +45,7 @@ class Batches(Dataset[Batch]):
         seed: int,
         with_plain: bool,
     ) -> None:
-        self._train, self._rows, self._groups = train, rows, group_numbers(train)
+        self._train, self._rows = train, rows
         self._pixels, self._augmenter = Pixels(side), augmenter
         self._seed, self._with_plain = seed, with_plain
         self.per_epoch = math.ceil(len(rows) / most)
@@ -67,7 +63,7 @@ class Batches(Dataset[Batch]):
         arrays = (
             np.stack(drawn),
             np.stack(plain) if self._with_plain else np.empty(0, np.uint8),
-            self._groups[np.column_stack([rows.first, rows.second])],
+            np.column_stack([rows.first, rows.second]).astype(np.int64),
             self._train.labels[rows.first].astype(np.int64),
             rows.weight,
         )

@@ -13,7 +13,7 @@ class Classifier(nn.Module):
     """From a batch with values from 0 to 1, to logits."""
 
     has_context: ClassVar[bool] = False
-    """Whether training also passes `forward` the unaugmented pixels and the split groups."""
+    """Whether training also passes `forward` the unaugmented pixels and each row's parents."""
 
     def __init__(self, wanted: Input, body: nn.Module, new: Iterable[nn.Module] = ()) -> None:
         """`new` holds the parts of a pretrained network that have not been trained."""

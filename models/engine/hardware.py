@@ -1,8 +1,12 @@
 """Where a network trains, and in what precision."""
 
+import ctypes
 import importlib.util
+import platform
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -15,6 +19,9 @@ from wastebench.models.runtimes import Runtime, choose_runtime
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 # Compiling takes a minute or two, which shorter fits would not earn back.
 _COMPILE_FROM_IMAGES = 500_000
+# glibc's options, and the values that it settles on by itself.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
+_USUAL_MALLOC = {_TRIM_THRESHOLD: 64 << 20, _MMAP_THRESHOLD: 32 << 20, _MMAP_MAX: 65_536}
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,21 @@ class Hardware:
         elif precision == "fp16" and runtime.device == "cpu":
             raise WastebenchError("precision=fp16 needs a GPU; on a CPU use auto, bf16 or fp32.")
         return cls(runtime.device, precision)
+
+    @contextmanager
+    def tuned(self) -> Iterator[None]:
+        """Set up for many steps of one shape."""
+        if self.device == "cpu" and platform.libc_ver()[0] == "glibc":
+            with _keeping_freed_memory():
+                yield
+            return
+        try:
+            with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+                yield
+        except torch.OutOfMemoryError as error:
+            raise WastebenchError(
+                "The GPU ran out of memory. Lower --set batch_size or --set size."
+            ) from error
 
     def autocast(self) -> torch.autocast:
         is_mixed = self.precision != "fp32"
@@ -65,3 +87,17 @@ class Hardware:
             return f"{torch.cuda.get_device_name()}, {self.precision}"
         name = "Apple GPU" if self.device == "mps" else f"{torch.get_num_threads()} CPU cores"
         return f"{name}, {self.precision}"
+
+
+@contextmanager
+def _keeping_freed_memory() -> Iterator[None]:
+    """Left alone, glibc unmaps each large tensor, and a third of a step goes on page faults."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_MMAP_MAX, 0)
+    libc.mallopt(_TRIM_THRESHOLD, -1)
+    try:
+        yield
+    finally:
+        for option, value in _USUAL_MALLOC.items():
+            libc.mallopt(option, value)
+        libc.malloc_trim(0)

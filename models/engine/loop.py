@@ -21,6 +21,7 @@ from wastebench.models.runtimes import as_input
 
 # Fewer images than this give no usable statistics, so the stored ones are used.
 _LEAST_TO_NORMALISE = 4
+_SETTLING_STEPS = 100
 
 
 def train_network(
@@ -45,6 +46,7 @@ def train_network(
     progress = checkpoint.load()
     progress.totals = progress.totals.to(device)
     steps = range(progress.step, settings.epochs * per_epoch)
+    momenta = {layer: layer.momentum for layer in network.batch_norms()}
     forward: Any = network
     if hardware.compiles(settings, settings.epochs * per_epoch * batches.size):
         forward = torch.compile(network, mode="reduce-overhead", dynamic=False)
@@ -53,7 +55,7 @@ def train_network(
         labels, weights = (one.to(device, non_blocking=one.is_pinned()) for one in batch[-2:])
         inputs = [as_input(batch.pixels, device)]
         if network.has_context:
-            inputs += [as_input(batch.plain, device), batch.groups.to(device)]
+            inputs += [as_input(batch.plain, device), batch.parents.to(device)]
         with hardware.autocast():
             logits = forward(*inputs).float()
         losses = nn.functional.cross_entropy(
@@ -77,6 +79,8 @@ def train_network(
         now = rate * settings.rate_share(step, per_epoch)
         for group in optimizer.param_groups:
             group["lr"] = now * group["boost"]
+        if forward is network and step < steps.start + _SETTLING_STEPS:
+            _average_statistics(momenta, step)
         seed_torch(device, seed, step)
         learn(batch)
         progress.step = step + 1
@@ -109,6 +113,14 @@ def _start_training(network: Classifier, batch_size: int) -> None:
     if batch_size < _LEAST_TO_NORMALISE:
         for layer in network.batch_norms():
             layer.eval()
+
+
+def _average_statistics(momenta: dict[Any, Any], step: int) -> None:
+    """A plain mean over the first steps. A moving one would take epochs to forget its start."""
+    for layer, usual in momenta.items():
+        layer.momentum = usual and (
+            usual if step + 1 >= _SETTLING_STEPS else max(usual, 1 / (step + 1))
+        )
 
 
 def _record(progress: Progress, epoch: Epoch, network: Classifier) -> None:

@@ -1,8 +1,7 @@
 """The adapter for anything that the engine trains."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -35,6 +34,10 @@ class Network(Adapter):
     """A subclass says how to `build` its network, and the engine does the rest."""
 
     settings_type: ClassVar[type[Settings]] = NetworkSettings
+    search_space: ClassVar[Sequence[str]] = (
+        "learning_rate=0.00001..0.003 log",
+        "weight_decay=0.00001..0.1 log",
+    )
     balances = True
     uses_validation = True
     network: Classifier
@@ -46,6 +49,10 @@ class Network(Adapter):
     @abstractmethod
     def build(self, fresh: bool) -> Classifier:
         """If not `fresh`, a stored state is about to be loaded, so no weights need fetching."""
+
+    @property
+    def device(self) -> str:
+        return self._hardware.device
 
     def own_side(self) -> int:
         return 224
@@ -71,7 +78,7 @@ class Network(Adapter):
         rows = self.balanced(train, lambda: np.stack(thumbnails))
         rows = with_more(rows, train.labels, settings.more_per_class, self.seed)
         self.count_rows(train, rows)
-        with self._own_random_state(), _explaining_memory():
+        with self._own_random_state(), hardware.tuned():
             seed_torch(hardware.device, self.seed)
             self._place(self.build(fresh=True))
             self._check_size()
@@ -170,12 +177,12 @@ class Network(Adapter):
         return network.eval()
 
     def _place(self, network: Classifier) -> None:
-        self.network = network.eval().to(self._hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.eval().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def _check_size(self) -> None:
         try:
             with torch.no_grad():
-                self.network(torch.zeros(1, 3, self.side, self.side, device=self._hardware.device))
+                self.network(torch.zeros(1, 3, self.side, self.side, device=self.device))
         except (RuntimeError, AssertionError, ValueError) as error:
             raise WastebenchError(
                 f"This network does not take images of {self.side} px ({error}). Set another size."
@@ -183,19 +190,7 @@ class Network(Adapter):
 
     def _own_random_state(self) -> Any:
         """Seeding torch must not change what the caller's own code draws afterwards."""
-        device = self._hardware.device
-        return torch.random.fork_rng([] if device == "cpu" else [0], device_type=device)
-
-
-@contextmanager
-def _explaining_memory() -> Iterator[None]:
-    try:
-        with torch.backends.cudnn.flags(enabled=True, benchmark=True):
-            yield
-    except torch.OutOfMemoryError as error:
-        raise WastebenchError(
-            "The GPU ran out of memory. Lower --set batch_size or --set size."
-        ) from error
+        return torch.random.fork_rng([] if self.device == "cpu" else [0], device_type=self.device)
 
 
 class _Exported(nn.Module):

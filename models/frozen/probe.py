@@ -12,12 +12,12 @@ from torch import nn
 
 from wastebench.datasets.augmentation.presets import NONE
 from wastebench.datasets.balancing import Rows
-from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.pixels import ImageRef, edited
 from wastebench.models.contract import Adapter, Augmentation, Examples, Settings, as_array
 from wastebench.models.embedding import BACKBONE, Embedder, FrozenNetwork
 from wastebench.models.frozen.head import LANDMARKS, KernelHead, fit_head
 from wastebench.models.frozen.sklearn_head import SklearnHead, new_estimator
+from wastebench.models.preprocessing import Joined
 from wastebench.models.runtimes import Runtime, choose_runtime, runtime_like
 from wastebench.models.siglip import ENGLISH, MULTILINGUAL, Siglip
 
@@ -67,6 +67,7 @@ class Probe(Adapter):
 
     settings_type = ProbeSettings
     balances = True
+    search_space = ("ridge=0.001..10 log", "gamma=0.1..10 log", "balance=none,weights")
     _head: KernelHead | SklearnHead
     _out_of_fold: np.ndarray | None = None
 
@@ -132,9 +133,13 @@ class Probe(Adapter):
             self._head = SklearnHead.from_arrays(arrays, len(self.classes))
 
     def as_module(self) -> nn.Module:
-        if isinstance(self._head, SklearnHead):
-            raise WastebenchError("A scikit-learn head cannot be exported to ONNX.")
-        return _Exported([network.as_module() for network in self._networks], self._head)
+        from wastebench.models.frozen.sklearn_onnx import ExportedEstimator
+
+        head = self._head
+        return nn.Sequential(
+            Joined([network.as_module() for network in self._networks]),
+            ExportedEstimator(head) if isinstance(head, SklearnHead) else _ExportedKernel(head),
+        )
 
     def describe(self) -> str:
         head = "A calibrated kernel head" if self.settings.head == KERNEL else self.settings.head
@@ -171,18 +176,16 @@ class Probe(Adapter):
         return edited(image, name, partial(self._augmenter, draw=draw))
 
 
-class _Exported(nn.Module):
-    def __init__(self, networks: list[nn.Module], head: KernelHead) -> None:
+class _ExportedKernel(nn.Module):
+    def __init__(self, head: KernelHead) -> None:
         super().__init__()
-        self.networks = nn.ModuleList(networks)
         arrays = head.arrays() | {"landmarks": head.unit_landmarks(np.float64)}
         # The weights are large and nearly cancel, so the head keeps its double precision.
         self.head = nn.ParameterDict({k: torch.tensor(v).double() for k, v in arrays.items()})
 
-    def forward(self, photo: torch.Tensor) -> torch.Tensor:
+    def forward(self, embedding: torch.Tensor) -> torch.Tensor:
         head = self.head
-        embedding = torch.cat([network(photo) for network in self.networks], dim=1).double()
-        standard = (embedding - head["mean"]) / head["deviation"]
+        standard = (embedding.double() - head["mean"]) / head["deviation"]
         cosines = standard / standard.square().sum().sqrt() @ head["landmarks"].T
         scores = (head["gamma"] * (cosines - 1)).exp() @ head["weights"] + head["offsets"]
         return scores.float().softmax(dim=1)

@@ -13,6 +13,8 @@ from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.models.calibration import calibrate
 from wastebench.models.contract import as_array
 
+# A forest or a vote can give exactly zero, which no temperature could soften.
+LEAST_SHARE = 1e-3
 # Fitted estimators hold these, and skops trusts only the estimators themselves.
 _INNER_TYPES = (
     "sklearn._loss.",
@@ -80,7 +82,7 @@ class SklearnHead:
                 warnings.simplefilter("ignore", FutureWarning)
                 features = head._standard(rows.blend(embeddings))
                 estimator.fit(features, labels[rows.first % len(labels)], **weights)
-            head._scores(items[:1])
+            head.scores(features[:1])
         except (ValueError, TypeError) as error:
             cause = " ".join(str(error).split()).rstrip(".")
             raise WastebenchError(f"{name} cannot be fitted: {cause}.") from error
@@ -91,11 +93,12 @@ class SklearnHead:
         known = np.isin(labels, self.estimator.classes_)
         if known.any():
             positions = np.searchsorted(self.estimator.classes_, labels[known])
-            self.sharpness = calibrate(self._scores(embeddings[known]), positions)[1]
+            self.sharpness = calibrate(self.scores(self._standard(embeddings[known])), positions)[1]
 
     def probabilities(self, embeddings: np.ndarray) -> np.ndarray:
         found = np.zeros((len(embeddings), self.class_count))
-        found[:, self.estimator.classes_] = softmax(self.sharpness * self._scores(embeddings), 1)
+        scores = self.scores(self._standard(embeddings))
+        found[:, self.estimator.classes_] = softmax(self.sharpness * scores, axis=1)
         return found
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -130,10 +133,12 @@ class SklearnHead:
     def _standard(self, embeddings: np.ndarray) -> np.ndarray:
         return (embeddings.astype(np.float64) - self.mean) / self.deviation
 
-    def _scores(self, embeddings: np.ndarray) -> np.ndarray:
-        features = self._standard(embeddings)
-        if hasattr(self.estimator, "decision_function"):
+    @property
+    def has_margins(self) -> bool:
+        return hasattr(self.estimator, "decision_function")
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        if self.has_margins:
             scores = self.estimator.decision_function(features)
-            return scores if scores.ndim == 2 else np.column_stack([-scores, scores]) / 2
-        # A forest or a vote can give exactly zero, which no temperature could soften.
-        return np.log(self.estimator.predict_proba(features) + 1e-3)
+            return scores if scores.ndim == 2 else np.column_stack([-scores, scores])
+        return np.log(self.estimator.predict_proba(features) + LEAST_SHARE)

@@ -11,16 +11,13 @@ from wastebench.models.engine.network import Network
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.pretrained import Input
 
-
-class FromScratchSettings(NetworkSettings):
-    epochs: int = Field(100, ge=1, le=10_000)
-    patience: int = Field(30, ge=0)
+_FROM_SCRATCH = {"epochs": 100, "patience": 30}
 
 
 class LeNet(Network):
     """LeNet-5 with ReLU and max pooling, from random weights."""
 
-    settings_type = FromScratchSettings
+    defaults = _FROM_SCRATCH
 
     def own_side(self) -> int:
         return 32
@@ -36,7 +33,7 @@ class LeNet(Network):
         return Classifier(Input(self.side), body)
 
 
-class FractalSettings(FromScratchSettings):
+class FractalSettings(NetworkSettings):
     columns: int = Field(3, ge=1, le=5)
     drop_path: float = Field(0.15, ge=0, lt=1)
 
@@ -45,6 +42,7 @@ class FractalNet(Network):
     """FractalNet with five blocks and local drop-path, from random weights."""
 
     settings_type = FractalSettings
+    defaults = _FROM_SCRATCH
 
     def own_side(self) -> int:
         return 32

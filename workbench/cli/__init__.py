@@ -22,7 +22,7 @@ app = typer.Typer(
 for function in (
     *(jobs.demo, jobs.run),
     *(data.ingest, data.taxonomy, data.relink, data.audit, data.clean, data.split),
-    *(models.preview, models.train, models.import_predictions),
+    *(models.preview, models.train, models.tune, models.import_predictions),
     *(results.evaluate, results.browse, results.report),
     *(models.predict, data.export, data.delete),
 ):

@@ -16,6 +16,7 @@ from wastebench.cli.options import (
     Model,
     NewRun,
     OldRun,
+    Out,
     Resume,
     Settings,
     Trust,
@@ -73,6 +74,69 @@ def train(
             epochs=epochs,
             settings=pairs(settings),
             resume=resume,
+        ),
+    )
+
+
+def tune(
+    dataset: Dataset,
+    model: Model = "probe",
+    space: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KEY=RANGE", help="LOW..HIGH, LOW..HIGH:log or A,B,C. Default: the model's."
+        ),
+    ] = None,
+    optimizer: Annotated[
+        str, Option(metavar="A,B", help="mbwo, gwo, woa, eo, soa, random, tpe, or all.")
+    ] = "mbwo",
+    trials: Annotated[int | None, Option(help="For each run of an optimiser.")] = None,
+    time: Annotated[str | None, Option(help="A limit for the whole, such as 10m or 2h.")] = None,
+    repeats: Annotated[
+        int | None, Option(help="Runs of each optimiser or sweep. Default: 5 if they are compared.")
+    ] = None,
+    population: Annotated[int | None, Option(help="A swarm's size. Default: 10 or 30.")] = None,
+    weight: Annotated[float, Option(help="Sensitivity's share of the fitness.")] = 0.5,
+    sweep: Annotated[bool, Option("--sweep", help="Vary one setting at a time instead.")] = False,
+    no_prune: Annotated[bool, Option("--no-prune", help="Let poor trials run to the end.")] = False,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Only say how long it would take.")
+    ] = False,
+    level: Level = None,
+    classes: Classes = None,
+    seed: Annotated[int, Option(help="Seeds the search and the models.")] = 0,
+    balance: Balance = None,
+    augment: Augment = None,
+    epochs: Epochs = None,
+    settings: Settings = None,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Search for a model's best settings."""
+    command(
+        as_json,
+        lambda api, show: api.tune(
+            dataset,
+            model=model,
+            space=space,
+            optimizers=names(optimizer),
+            trials=trials,
+            time=time,
+            repeats=repeats,
+            population=population,
+            weight=weight,
+            sweep=sweep,
+            prune=not no_prune,
+            estimate_only=estimate,
+            level=level,
+            classes=names(classes),
+            seed=seed,
+            balance=balance,
+            augment=augment,
+            epochs=epochs,
+            settings=pairs(settings),
+            out=out,
+            on_estimate=show,
         ),
     )
 

@@ -46,6 +46,14 @@ def browse(
             time.sleep(3600)
 
 
-def report(dataset: Dataset, run: OldRun = None, out: Out = None, as_json: Json = False) -> None:
+def report(
+    dataset: Dataset,
+    run: OldRun = None,
+    out: Out = None,
+    explain: Annotated[
+        list[str] | None, Option(metavar="PHOTO", help="Show the model's workings on this photo.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Write a run's report as HTML, JSON and Markdown."""
-    command(as_json, lambda api, _: api.report(dataset, run=run, out=out))
+    command(as_json, lambda api, _: api.report(dataset, run=run, out=out, explain=explain or ()))

@@ -70,9 +70,9 @@ def _describe_model(name: str) -> ModelSummary:
         recipe = find_model(name)
     except WastebenchError as error:  # One broken plugin should not hide the other models.
         return ModelSummary(name, str(error), {}, default=False)
-    defaults = recipe.adapter.settings_type.model_construct(**recipe.presets).model_dump(
-        mode="json"
-    )
+    defaults = recipe.adapter.settings_type.model_construct(
+        **{**recipe.adapter.defaults, **recipe.presets}
+    ).model_dump(mode="json")
     summary = f"{BASELINES[name]}, fine-tuned." if name in BASELINES else recipe.adapter.summary()
     return ModelSummary(recipe.name, summary, defaults, default=name == DEFAULT_MODEL)
 

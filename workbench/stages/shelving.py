@@ -13,6 +13,7 @@ from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.items import UNFAMILIAR, images_of, readable
 from wastebench.datasets.progress import console
 from wastebench.datasets.runs import Run
+from wastebench.datasets.store import schema
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.views import save_views
 from wastebench.ingest.files import File, Files
@@ -22,6 +23,7 @@ from wastebench.stages.ingesting import ingest_opened
 from wastebench.stages.settling import current_items, settle
 
 _FORMAT = "flat"
+_FIELDS = ("predicted_bin", "predicted_by")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,12 @@ def shelve(
     answers = {str(one.path.resolve()): one for one in predictions}
     with shelf.editing():
         for root, names in by_root.items():
-            ingest_opened(shelf, _as_source(shelf, root, names, answers, store, run), _FORMAT)
+            ingest_opened(shelf, _as_source(shelf, root, names), _FORMAT)
+        for field in _FIELDS:
+            if field not in shelf.state.extra_fields:
+                schema.declare_extra_field(shelf.dataset, field, [])
+                shelf.state.extra_fields.append(field)
+        shelf.save_state()
         items = readable(shelf.items())
         places = items["path"].map(lambda path: str(Path(path).resolve()))
         items, places = items[places.isin(answers)], places[places.isin(answers)]
@@ -78,6 +85,8 @@ def shelve(
                 {
                     "suggested_label": [answers[place].label for place in places],
                     "suggestion_confidence": [answers[place].confidence for place in places],
+                    "predicted_bin": [answers[place].major for place in places],
+                    "predicted_by": f"{store.name}: {run.name}",
                     "unfamiliarity": scores,
                 },
                 items.index,
@@ -96,31 +105,14 @@ def shelve(
     return [replace(one, unfamiliar=flagged.get(str(one.path.resolve()))) for one in predictions]
 
 
-def _as_source(
-    shelf: Store,
-    root: Path,
-    names: set[Path],
-    answers: Mapping[str, Prediction],
-    store: Store,
-    run: Run,
-) -> OpenSource:
-    def fields(file: File) -> dict[str, str]:
-        answer = answers.get(str(file.path.resolve()))
-        if answer is None or answer.guess is None:
-            return {}
-        return {
-            "predicted_class": answer.label or "(abstained)",
-            "predicted_bin": answer.major or "(none)",
-            "predicted_by": f"{store.name}: {run.name}",
-        }
-
+def _as_source(shelf: Store, root: Path, names: set[Path]) -> OpenSource:
     # Photos of earlier calls stay listed, or they would count as gone from the source.
     source = next((one.name for one in shelf.state.sources if one.origin == str(root)), None)
     items = shelf.items()
     earlier = {Path(one) for one in items["name"][items["source"] == source]}
     listed = sorted(name for name in names | earlier if (root / name).is_file())
     files = [File(root / name, PurePosixPath(name.as_posix())) for name in listed]
-    listing = Listing(_FORMAT, "new photos", [Entry(file, fields=fields(file)) for file in files])
+    listing = Listing(_FORMAT, "new photos", [Entry(file) for file in files])
     return OpenSource(root.name, str(root), root, Files(root, files), listing)
 
 

@@ -2,7 +2,7 @@
 
 from wastebench.datasets.errors import counted, listing
 from wastebench.datasets.runs import IMPORTED
-from wastebench.evaluation.report.wording import interval, percent
+from wastebench.evaluation.report.wording import duration, interval, percent
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.stages.browsing import Browsing
 from wastebench.stages.evaluating import Report
@@ -14,7 +14,7 @@ from wastebench.terminal.printer import Printer, describe
 
 @describe.register
 def _trained(result: Trained, out: Printer) -> None:
-    how = "is up to date" if result.reused else f"took {result.seconds:.1f} s"
+    how = "is up to date" if result.reused else f"took {duration(result.seconds)}"
     how = "was imported" if result.model == IMPORTED else how
     out.say("Train", f"Run '{result.run}' on {len(result.classes)} classes {how}.")
     out.say("", *result.notes, style="yellow")

@@ -1,0 +1,1 @@
+"""The methods of five papers on waste classification."""

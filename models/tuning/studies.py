@@ -1,0 +1,132 @@
+"""Searches and sweeps as Optuna studies, in one database that they all learn repeats from."""
+
+import json
+import math
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import optuna
+from optuna.pruners import MedianPruner, NopPruner
+from optuna.trial import TrialState
+
+from wastebench.datasets.pixels import hash_content
+from wastebench.models.tuning.outcomes import COMPLETE, FAILED, PRUNED, Outcome
+from wastebench.models.tuning.plans import Plan
+from wastebench.models.tuning.sampler import OUTCOME, SwarmSampler, ended_trials, yardstick
+from wastebench.models.tuning.space import Space, rounded, sweep_values
+from wastebench.models.tuning.swarms import SWARMS, share_gone
+from wastebench.models.tuning.trials import Objective
+
+# A search that only comes back to known points has nothing left to try.
+_MOST_REPEATS_IN_A_ROW = 150
+_STATES = {COMPLETE: TrialState.COMPLETE, PRUNED: TrialState.PRUNED, FAILED: TrialState.FAIL}
+
+
+class Studies:
+    def __init__(self, database: Path, objective: Objective, space: Space) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self._storage = optuna.storages.get_storage(f"sqlite:///{database}")
+        self._objective, self._space = objective, space
+        self.known: dict[str, Outcome] = {
+            outcome.key: outcome
+            for name in optuna.get_all_study_names(self._storage)
+            for outcome in _outcomes(optuna.load_study(study_name=name, storage=self._storage))
+            if outcome.state == COMPLETE and not outcome.repeated
+        }
+
+    def so_far(self, plan: Plan) -> list[Outcome]:
+        return _outcomes(self._study(plan.optimizer, plan.repeat, plan.population, plan.prune))
+
+    def trials_left(self, plan: Plan, trial_seconds: float) -> int:
+        done = self.so_far(plan)
+        if plan.trials:
+            return max(0, plan.trials - len(done))
+        time_left = (plan.seconds or 0) - sum(one.seconds for one in done)
+        return max(0, math.ceil(time_left / max(trial_seconds, 1e-3)))
+
+    def search(self, plan: Plan) -> Iterator[Outcome]:
+        """The trials that the plan still allows, as each ends."""
+        study = self._study(plan.optimizer, plan.repeat, plan.population, plan.prune)
+        if plan.prune:
+            study.pruner = MedianPruner(n_startup_trials=4, n_warmup_steps=1)
+        outcomes, seed = _outcomes(study), (self._objective.seed, plan.repeat)
+        # Pruning judges a point against its own study, so only that study may reuse the verdict.
+        stopped = {one.key: one for one in outcomes if one.state != COMPLETE}
+        before, started = sum(one.seconds for one in outcomes), time.monotonic()
+
+        def time_gone() -> float:
+            return (before + time.monotonic() - started) / plan.seconds if plan.seconds else 0
+
+        def clock() -> float:
+            by_trials = (
+                share_gone(len(outcomes), plan.trials, plan.population) if plan.trials else 0
+            )
+            return min(1, max(by_trials, time_gone()))
+
+        if plan.optimizer in SWARMS:
+            study.sampler = SwarmSampler(plan.optimizer, self._space, plan.population, seed, clock)
+        while not (len(outcomes) >= (plan.trials or math.inf) or time_gone() >= 1):
+            last = outcomes[-_MOST_REPEATS_IN_A_ROW:]
+            if not plan.trials and sum(one.repeated for one in last) == _MOST_REPEATS_IN_A_ROW:
+                return
+            if plan.optimizer not in SWARMS:
+                study.sampler = yardstick(plan.optimizer, *seed, len(outcomes))
+            trial = study.ask(self._space)
+            point = rounded({key: trial.params[key] for key in self._space})
+            outcomes.append(self._try(study, trial, self._objective, point, stopped))
+            yield outcomes[-1]
+
+    def sweep(self, repeats: int) -> Iterator[Outcome]:
+        """Each setting's values in turn, with the others left as they are, once for each repeat."""
+        study = self._study("sweep")
+        for repeat in range(repeats):
+            objective = self._objective.redrawn(repeat)
+            for point in sweep_points(self._space):
+                yield self._try(study, study.ask(), objective, point, {})
+
+    def _try(
+        self,
+        study: optuna.Study,
+        trial: optuna.Trial,
+        objective: Objective,
+        point: Mapping[str, Any],
+        stopped: dict[str, Outcome],
+    ) -> Outcome:
+        key = objective.key(point)
+        if earlier := self.known.get(key) or stopped.get(key):
+            outcome = replace(earlier, point=dict(point), seconds=0, repeated=True)
+        else:
+            outcome = objective.attempt(point, trial)
+            (self.known if outcome.state == COMPLETE else stopped)[key] = outcome
+        trial.set_user_attr(OUTCOME, asdict(outcome))
+        study.tell(
+            trial, outcome.fitness if outcome.state == COMPLETE else None, _STATES[outcome.state]
+        )
+        return outcome
+
+    def _study(self, optimizer: str, *details: object) -> optuna.Study:
+        objective = self._objective
+        facts = [list(map(repr, self._space.items())), objective.key({}), details]
+        name = f"{optimizer}-{hash_content(json.dumps(facts).encode())[:12]}"
+        study = optuna.create_study(
+            storage=self._storage,
+            study_name=name,
+            direction="maximize",
+            pruner=NopPruner(),
+            load_if_exists=True,
+        )
+        for killed in study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
+            self._storage.set_trial_user_attr(killed._trial_id, OUTCOME, None)
+            study.tell(killed.number, state=TrialState.FAIL)
+        return study
+
+
+def sweep_points(space: Space) -> list[dict[str, Any]]:
+    return [{key: value} for key in space for value in sweep_values(space[key])]
+
+
+def _outcomes(study: optuna.Study) -> list[Outcome]:
+    return [Outcome(**trial.user_attrs[OUTCOME]) for trial in ended_trials(study)]

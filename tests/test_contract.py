@@ -1,0 +1,146 @@
+"""Every built-in model passes the exported checks, and the checks catch what they are for."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+import spies
+from helpers import MATERIALS, fitted
+from wastebench import WastebenchError
+from wastebench.datasets.pixels import Pixels
+from wastebench.models.checks import BrokenContract, check_model
+from wastebench.models.contract import as_array
+from wastebench.models.registry import find_model, known_models
+
+BRIEF = {"epochs": 1, "size": 64, "optimizer": "sgd", "learning_rate": 1e-4}
+OTHERWISE = {
+    "inception-v3": {"size": 96, "pretrained": False},
+    "ce-efficientnetv2": {"variant": "s", "more_per_class": 0, "pretrained": False},
+}
+LEARNING = {
+    "probe": {},
+    "best": {"recipe": "base"},
+    "zero-shot": {},
+    "ensemble": {"members": [{"model": "probe"}, {"model": "spies:MeanColour"}]},
+    "graph-fusion": {"backbone": "resnet18.a1_in1k", "size": 64, "epochs": 6, "batch_size": 9},
+    "pcanet-sdensenet": {"size": 32, "epochs": 12, "batch_size": 6},
+    "patch-cnn": {"size": 64, "epochs": 15, "batch_size": 6, "augment": "patches:32"},
+    "lenet": {"epochs": 30},
+    "fractalnet": {"epochs": 8, "batch_size": 6, "columns": 2},
+    "timm:resnet18.a1_in1k": {"size": 64, "epochs": 6, "batch_size": 9, "flips": True},
+    "frozen:resnet18.a1_in1k": {"size": 64, "augment": "default", "balance": "smote"},
+}
+HEADS = [
+    *("LogisticRegression", "SVC", "LinearSVC", "RandomForestClassifier", "KNeighborsClassifier"),
+    *("MLPClassifier", "SGDClassifier", "GaussianNB", "LinearDiscriminantAnalysis"),
+]
+
+
+@pytest.mark.parametrize("model", LEARNING)
+def test_a_built_in_model_learns_and_keeps_the_contract(model):
+    check_model(model, LEARNING[model])
+
+
+@pytest.mark.parametrize("model", [name for name in known_models() if name not in LEARNING])
+def test_every_other_built_in_model_keeps_it(model):
+    check_model(model, BRIEF | OTHERWISE.get(model, {"pretrained": False}), learns=False)
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_scikit_learn_heads_keep_it(head):
+    check_model("probe", {"head": head})
+
+
+@pytest.mark.parametrize(
+    ("model", "fault"),
+    [
+        (spies.Gossip, "depends on the other images"),
+        (spies.Forgetful, "restored"),
+        (spies.Unseeded, "same seed"),
+        (spies.ReadsFiles, "reads files itself"),
+        (spies.Backwards, "does not tell"),
+        (spies.Scores, "not probabilities"),
+    ],
+)
+def test_the_checks_catch_a_broken_model(model, fault):
+    with pytest.raises(BrokenContract, match=fault):
+        check_model(model)
+
+
+def test_the_manuals_example_keeps_it():
+    manual = (Path(__file__).parents[1] / "docs/models.md").read_text(encoding="utf-8")
+    (code,) = [
+        part for part in re.findall(r"```python\n(.*?)```", manual, re.S) if "(Adapter)" in part
+    ]
+    exec(code, names := {})
+    check_model(names["NearestMean"])
+
+
+def test_a_model_that_does_not_balance_is_handed_repeats(examples, monkeypatch):
+    seen = []
+    monkeypatch.setattr(spies.MeanColour, "fit", lambda _, train, __: seen.extend(train.labels))
+    train = examples[0].where((examples[0].labels == 0) | (np.arange(66) < 9))
+    fitted("spies:MeanColour", train, examples[1], balance="ros")
+    assert np.bincount(seen).tolist() == [22, 22, 22]
+    with pytest.raises(WastebenchError, match="none or ros"):
+        fitted("spies:MeanColour", *examples, balance="weights")
+
+
+def test_flips_make_an_answer_the_same_for_a_mirror_image(examples, tmp_path):
+    from PIL import Image
+
+    picture = Image.open(examples[1].images[0].path)
+    picture.save(tmp_path / "a.png")
+    picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(tmp_path / "b.png")
+    pair = [Pixels().admit(tmp_path / name) for name in ("a.png", "b.png")]
+    plain, flipped = (
+        np.ptp(fitted("lenet", *examples, epochs=9, flips=flips).probabilities(pair), axis=0).max()
+        for flips in (False, True)
+    )
+    assert flipped < plain / 10
+
+
+def test_a_heads_options_come_as_text_or_as_an_estimator(examples):
+    typed = fitted("probe", *examples, **{"head": "SVC", "head.C": "1e1", "head.kernel": "linear"})
+    given = fitted("probe", *examples, head=SVC(C=10, kernel="linear"))
+    assert (typed._head.estimator.C, typed._head.estimator.kernel) == (10, "linear")
+    images = examples[1].images
+    assert typed.probabilities(images) == pytest.approx(given.probabilities(images))
+    for settings, message in [
+        ({"head": "os.system"}, "scikit-learn classifier"),
+        ({"head": "SVC", "head.depth": "3"}, "SVC has no depth"),
+        ({"head": "SVC", "head.C": "-1"}, "cannot be fitted"),
+        ({"head.C": "3"}, "need a scikit-learn head"),
+        ({"head": "GaussianProcessClassifier", "balance": "weights"}, "takes no weights"),
+    ]:
+        with pytest.raises(WastebenchError, match=message):
+            fitted("probe", examples[0].where(np.arange(65)), examples[1], **settings)
+
+
+def test_a_stored_head_that_holds_a_function_is_not_loaded(examples):
+    import os
+
+    import skops.io
+    from sklearn.preprocessing import FunctionTransformer
+
+    state = fitted("probe", *examples, head="SVC").state()
+    state["estimator"] = as_array(skops.io.dumps(FunctionTransformer(os.path.expanduser)))
+    with pytest.raises(WastebenchError, match="could run code"):
+        find_model("probe").create(MATERIALS, 0, {"head": "SVC"}).restore(state)
+
+
+def test_siglip_in_timms_form_agrees_with_its_publishers(examples):
+    import torch
+    from transformers import SiglipVisionModel
+
+    from wastebench.models.siglip import WIDTH, Siglip
+
+    siglip, images = Siglip("siglip"), examples[1].images[:2]
+    pixels = torch.tensor(np.stack([Pixels(224).load(image) for image in images]))
+    theirs = SiglipVisionModel.from_pretrained(siglip._file("config.json").parent)
+    expected = theirs(pixel_values=pixels.permute(0, 3, 1, 2) / 127.5 - 1).pooler_output
+    ours = torch.tensor(siglip.embed(images)[:, -WIDTH:]).float()
+    assert torch.cosine_similarity(ours, expected).min() > 0.98

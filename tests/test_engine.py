@@ -1,0 +1,201 @@
+"""The training loop, with no database."""
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from helpers import MATERIALS, fitted
+from wastebench import WastebenchError
+from wastebench.models import pretrained
+from wastebench.models.engine import checkpoint, loop
+from wastebench.models.engine.hardware import Hardware
+from wastebench.models.engine.settings import NetworkSettings
+from wastebench.models.registry import BASELINES, find_model
+from wastebench.models.training import carve_validation, fit_model
+
+RESNET = "timm:resnet18.a1_in1k"
+
+
+def same_weights(first, second):
+    first, second = first.state(), second.state()
+    return all(np.array_equal(first[name], second[name]) for name in first)
+
+
+def accuracy(model, items):
+    return (model.probabilities(items.images).argmax(axis=1) == items.labels).mean()
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "adamw", "sgd"])
+def test_a_pretrained_network_learns_with_each_optimizer(examples, optimizer):
+    model = fitted(RESNET, *examples, size=96, epochs=5, batch_size=11, optimizer=optimizer, clip=5)
+    assert accuracy(model, examples[1]) > 0.8
+    assert model.history.epochs[-1].train_loss < model.history.epochs[0].train_loss
+
+
+def test_a_network_starts_from_the_published_weights_at_their_own_input():
+    model = find_model(RESNET).create(MATERIALS)
+    published = load_file(pretrained._timm_weights("resnet18.a1_in1k"))
+    assert torch.equal(model.build(fresh=True).body.conv1.weight, published["conv1.weight"])
+    inception = find_model("timm:inception_v3.tf_in1k").create(MATERIALS)
+    assert (model.side, inception.side) == (224, 299)
+    assert inception.build(fresh=False).normalise.mean.flatten().tolist() == [0.5] * 3
+
+
+def test_missing_weights_are_an_error_and_never_random(monkeypatch, tmp_path, examples):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    for model, message in [
+        ("timm:resnet10t.c3_in1k", "Could not fetch"),
+        ("timm:resnet200.untrained", "no weights"),
+        ("timm:resnet81", "did you mean resnet18"),
+        ("timm:hf-hub:someone/else", "no network"),
+    ]:
+        with pytest.raises(WastebenchError, match=message):
+            fitted(model, *examples, epochs=1)
+
+
+@pytest.mark.parametrize("backbone", BASELINES.values())
+def test_each_baseline_names_published_weights(backbone):
+    if backbone.startswith(pretrained.TORCHVISION):
+        assert pretrained._torchvision_weights(backbone).url
+    else:
+        assert pretrained._timm_config(backbone).hf_hub_id == f"timm/{backbone}"
+
+
+@pytest.mark.parametrize(("count", "batch_size"), [(65, 64), (10, 64), (6, 1)])
+def test_awkward_batch_sizes_train(examples, count, batch_size):
+    train = examples[0].where(np.arange(count))
+    model = fitted(RESNET, train, examples[1], size=32, epochs=2, batch_size=batch_size)
+    assert np.isfinite([epoch.train_loss for epoch in model.history.epochs]).all()
+    assert not torch.equal(model.network.body.conv1.weight, model.build(True).body.conv1.weight)
+
+
+def test_a_seed_gives_one_model_with_or_without_workers(examples):
+    before = torch.get_rng_state()
+    first, forked, other = (
+        fitted("fractalnet", *examples, seed=seed, epochs=1, columns=2, workers=workers)
+        for seed, workers in ((1, 0), (1, 2), (2, 0))
+    )
+    assert same_weights(first, forked)
+    assert not same_weights(first, other)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
+def test_a_fit_stopped_at_any_step_ends_as_the_unbroken_one(
+    examples, tmp_path, monkeypatch, optimizer
+):
+    settings = {"size": 32, "epochs": 3, "dropout": 0.3, "optimizer": optimizer, "balance": "smote"}
+    unbroken = fitted(RESNET, *examples, **settings)
+    monkeypatch.setattr(checkpoint, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr(checkpoint, "_MOST_TIME_SHARE", 1e9)
+    stops, taken, seed_torch = [2, 3, 7], [], loop.seed_torch
+
+    def stopping(device, seed, *step):
+        if stops and step == (stops[0],):
+            stops.pop(0)
+            raise KeyboardInterrupt
+        taken.extend(step)
+        seed_torch(device, seed, *step)
+
+    monkeypatch.setattr(loop, "seed_torch", stopping)
+    for _ in range(4):
+        model = find_model(RESNET).create(MATERIALS, 0, settings)
+        model.checkpoints = tmp_path
+        try:
+            fit_model(model, *examples)
+        except KeyboardInterrupt:
+            continue
+    assert taken == list(range(9))
+    assert same_weights(model, unbroken)
+    assert model.history == unbroken.history
+
+
+def test_training_stops_early_and_keeps_the_best_epoch(examples):
+    train, validation = examples
+    misled = type(validation)(validation.images, (validation.labels + 1) % 3, validation.groups)
+    model = fitted("lenet", train, misled, epochs=60, patience=4, precision="fp32")
+    history = model.history
+    assert len(history.epochs) == history.kept_epoch + 4 < 60
+    assert accuracy(model, misled) == max(epoch.validation_accuracy for epoch in history.epochs)
+
+
+def test_weights_tip_a_network_towards_the_rare_class(examples):
+    train, validation = examples
+    same = type(train)([train.images[0]] * 40, np.repeat([0, 1], [36, 4]), np.arange(40))
+    options = {"epochs": 40, "batch_size": 40, "augment": "none", "learning_rate": 3e-3}
+    plain, weighted = (
+        fitted("lenet", same, validation.where([]), balance=balance, **options).probabilities(
+            same.images[:1]
+        )[0]
+        for balance in ("none", "weights")
+    )
+    assert plain == pytest.approx([0.9, 0.1, 0], abs=0.05)
+    assert weighted == pytest.approx([0.5, 0.5, 0], abs=0.05)
+
+
+@pytest.mark.parametrize("schedule", ["cosine", "step"])
+def test_schedules_are_torchs(schedule):
+    settings = NetworkSettings(epochs=12, schedule=schedule, step_period=5, warmup=0)
+    optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
+    kinds = torch.optim.lr_scheduler
+    theirs = (
+        kinds.CosineAnnealingLR(optimizer, 36)
+        if schedule == "cosine"
+        else kinds.StepLR(optimizer, 15)
+    )
+    for step in range(36):
+        assert settings.rate_share(step, 3) == pytest.approx(theirs.get_last_lr()[0])
+        optimizer.step()
+        theirs.step()
+
+
+def test_clipping_bounds_a_step(examples):
+    options = {
+        "epochs": 1,
+        "batch_size": 66,
+        "optimizer": "sgd",
+        "learning_rate": 1,
+        "weight_decay": 0,
+    }
+    still, moved = (fitted("lenet", *examples, clip=clip, **options) for clip in (1e-12, 0.01))
+    pairs = zip(still.network.parameters(), moved.network.parameters(), strict=True)
+    assert torch.cat([(a - b).flatten() for a, b in pairs]).norm().item() == pytest.approx(
+        0.01, 0.01
+    )
+
+
+def test_divergence_and_a_wrong_size_are_named(examples):
+    with pytest.raises(WastebenchError, match="diverged"):
+        fitted("lenet", *examples, epochs=9, optimizer="sgd", learning_rate=10, weight_decay=1e9)
+    with pytest.raises(WastebenchError, match="does not take images of 32 px"):
+        fitted("timm:inception_v3", *examples, size=32, pretrained=False)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "bf16", "expected"),
+    [
+        (True, False, True, ("cuda", "bf16")),
+        (True, False, False, ("cuda", "fp16")),
+        (False, True, False, ("mps", "fp32")),
+        (False, False, True, ("cpu", "bf16")),
+        (False, False, False, ("cpu", "fp32")),
+    ],
+)
+def test_the_device_and_precision_follow_the_machine(monkeypatch, cuda, mps, bf16, expected):
+    monkeypatch.delenv("WASTEBENCH_RUNTIME", raising=False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda _: bf16)
+    monkeypatch.setattr(torch.mps, "is_available", lambda: mps)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": bf16})
+    assert Hardware.choose("auto") == Hardware(*expected)
+
+
+def test_validation_never_takes_all_of_a_class(examples):
+    labels = np.repeat([0, 1, 2], [50, 5, 1])
+    items = type(examples[0])(examples[0].images[:56], labels, np.arange(56))
+    for seed in range(30):
+        taken = carve_validation(items, np.ones(56, bool), seed)
+        assert set(labels[~taken]) == {0, 1, 2}
+        assert 6 <= taken.sum() <= 10

@@ -1,0 +1,158 @@
+import json
+import os
+import platform
+import shutil
+import sys
+from pathlib import Path
+
+import fiftyone as fo
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from helpers import MATERIALS, drawing, encoded, fitted, write
+from wastebench import WastebenchError
+from wastebench.datasets.curation.off_topic import example_graphics
+from wastebench.datasets.images import decode
+from wastebench.datasets.pixels import Pixels
+from wastebench.models.calibration import threshold_for
+from wastebench.models.exporting import write_onnx
+from wastebench.models.preprocessing import Squeeze
+
+
+def onnx_session(path):
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    return onnxruntime.InferenceSession(path)
+
+
+@given(st.lists(st.tuples(st.integers(1, 9), st.booleans()), min_size=1), st.floats(0.05, 1))
+def test_the_threshold_is_the_lowest_that_reaches_the_accuracy(answers, accuracy):
+    confidence, correct = map(np.array, zip(*answers, strict=True))
+    reaching = [c for c in set(confidence) if correct[confidence >= c].mean() >= accuracy - 1e-11]
+    threshold = threshold_for(accuracy, confidence / 10, correct)
+    if reaching:
+        assert np.array_equal(confidence / 10 >= threshold, confidence >= min(reaching))
+    else:
+        assert threshold is None
+
+
+def test_abstaining_reaches_the_accuracy_on_validation_items(api, cleaned, table):
+    api.train(cleaned, model="lenet", epochs=25)
+    rows = table(cleaned).query("split == 'val'")
+    wanted = (rows["pred_lenet"] == rows["label"]).mean() + 0.05
+    answers = api.predict(cleaned, *rows["path"], abstain=f"{100 * wanted}%")
+    right = [
+        one.label == label for one, label in zip(answers, rows["label"], strict=True) if one.label
+    ]
+    assert 0 < len(right) < len(rows)
+    assert np.mean(right) >= wanted
+    assert [one.guess for one in answers] == rows["pred_lenet"].tolist()
+    assert all(one.major is None for one in answers if one.label is None)
+    with pytest.raises(WastebenchError, match="takes an accuracy"):
+        api.predict(cleaned, rows["path"].iloc[0], abstain=99)
+
+
+def test_new_photos_become_a_dataset_with_strangers_flagged(api, job, tmp_path, name, table):
+    for seed in range(500, 504):
+        write(tmp_path / f"monday/glass/{seed}.jpg", encoded(drawing("metal", seed)))
+    shutil.copy(example_graphics()[2].path, tmp_path / "monday/glass/page.jpg")
+    write(tmp_path / "monday/glass/broken.jpg", "")
+    answers = api.predict(job.dataset, tmp_path / "monday", into=name)
+    assert [one.path.name for one in answers if one.unfamiliar] == ["page.jpg"]
+
+    # Single files add to it, and those beside them that were not named stay out.
+    files = [write(tmp_path / f"glass/{n}.jpg", encoded(drawing("paper", n))) for n in (7, 8, 9)]
+    for file in files[:2]:
+        answers += api.predict(job.dataset, file, into=name)
+    rows = table(name).set_index("path")
+    assert len(rows) == 8
+    assert rows["label"].isna().all()
+    for one in answers:
+        row = rows.loc[str(one.path)]
+        if one.label:
+            assert (row["suggested_label"], row["predicted_bin"]) == (one.label, one.major)
+            assert row["suggestion_confidence"] == one.confidence
+            assert set(row["issues"]) == {"unlabelled", *["unfamiliar"][: one.unfamiliar]}
+    dataset = fo.load_dataset(name, reload=True)
+    view = dataset.load_saved_view("Review: unlike what the model knows")
+    assert view.values("name") == ["glass/page.jpg"]
+    with pytest.raises(WastebenchError, match="source of its own"):
+        api.predict(job.dataset, files[0], into=job.dataset)
+
+
+@given(st.integers(20, 900), st.integers(20, 900))
+def test_the_exported_resizing_is_the_cached_one(height, width):
+    photo = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+    cached = Pixels(48).remember(f"00{height}x{width}", Image.fromarray(photo))
+    exported = 255 * Squeeze(48)(torch.tensor(photo).permute(2, 0, 1)[None].float())
+    gaps = np.abs(exported[0].permute(1, 2, 0).round().numpy() - cached)
+    assert gaps.max() <= (platform.machine() != "x86_64")
+
+
+def test_a_run_gives_the_same_answers_in_onnx(api, job, drawn, tmp_path):
+    path = api.export(job.dataset, tmp_path / "model.onnx").path
+    session = onnx_session(path)
+    assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == job.train.classes
+    assert os.fsencode(sys.prefix) not in path.read_bytes()
+    for one in api.predict(job.dataset, *sorted(drawn.folder.glob("*/*[a-z]1?.jpg"))[::4]):
+        image = np.asarray(Image.open(one.path).convert("RGB"))
+        shares, label, major = session.run(["probabilities", "label", "major"], {"image": image})
+        assert (label.item(), major.item()) == (one.label, one.major)
+        assert shares.max() == pytest.approx(one.confidence, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [
+        ("timm:resnet18.a1_in1k", {"size": 64, "epochs": 2}),
+        ("graph-fusion", {"backbone": "resnet18.a1_in1k", "size": 64, "epochs": 2}),
+        ("pcanet-sdensenet", {"size": 32, "epochs": 2}),
+        ("frozen:resnet18.a1_in1k", {"size": 64, "head": "SVC"}),
+        (
+            "ensemble",
+            {"flips": True, "members": [{"model": "lenet", "settings": {"epochs": 9}}] * 2},
+        ),
+    ],
+)
+def test_other_models_do_too(examples, tmp_path, monkeypatch, model, settings):
+    monkeypatch.setenv("WASTEBENCH_RUNTIME", "cpu-fp32")
+    trained = fitted(model, *examples, **settings)
+    write_onnx(trained, {}, tmp_path / "model.onnx")
+    session, images = onnx_session(tmp_path / "model.onnx"), examples[1].images
+    for image, expected in zip(images, trained.probabilities(images), strict=True):
+        shares, _, label, _ = session.run(
+            None,
+            {"image": np.asarray(decode(Path(image.path).read_bytes(), side=trained.side).image)},
+        )
+        assert shares == pytest.approx(expected, abs=0.03 if "flips" in settings else 0.003)
+        assert label.item() == MATERIALS[expected.argmax()]
+
+
+def test_someone_elses_run_imports_nothing_unless_trusted(
+    api, cleaned, tmp_path, monkeypatch, drawn
+):
+    write(tmp_path / "theirs.py", "from spies import MeanColour")
+    monkeypatch.syspath_prepend(tmp_path)
+    api.train(cleaned, model="theirs:MeanColour", run="plain")
+    api.train(cleaned, model="lenet", epochs=1)
+    api.train(cleaned, model="ensemble:plain,lenet", run="inside")
+    api.export(cleaned, tmp_path / "copy", format="portable")
+    del sys.modules["theirs"]
+    copy = api.ingest(tmp_path / "copy", name=f"{cleaned}-copy").dataset
+    photo = next((drawn.folder / "metal").glob("metal*.jpg"))
+    for run in ("plain", "inside"):
+        api.report(copy, run=run)
+        with pytest.raises(WastebenchError, match="--trust"):
+            api.predict(copy, photo, run=run)
+        with pytest.raises(WastebenchError, match="--trust"):
+            api.export(copy, tmp_path / "model.onnx", run=run)
+    assert api.predict(copy, photo, run="lenet") == api.predict(cleaned, photo, run="lenet")
+    assert "theirs" not in sys.modules
+    assert api.predict(copy, photo, trust=True, run="plain") == api.predict(
+        cleaned, photo, run="plain"
+    )
