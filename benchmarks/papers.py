@@ -17,7 +17,7 @@ WASTEBENCH = [sys.executable, "-m", "wastebench"]
 # For each model: the small budget, the paper's, and the options that give its plain backbone.
 PAIRS = {
     "graph-fusion": (
-        "size=160 epochs=4",
+        "size=160 epochs=3",
         "size=224 epochs=100",
         "resnet50 batch_size=64 learning_rate=2e-4 augment=graph-fusion patience=0",
     ),

@@ -135,3 +135,13 @@ def _smote(labels: np.ndarray, looks: np.ndarray, seed: int) -> list[Rows]:
         ones = np.ones(len(start), np.float32)
         made.append(Rows(mixes.indices[start], mixes.indices[end], mixes.data[end], ones))
     return made
+
+
+def sample_groups(labels: np.ndarray, groups: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """A mask of about `share` of each class's groups. A larger share holds a smaller one."""
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    luck, taken = np.random.default_rng(seed).random(len(first)), np.zeros(len(first), bool)
+    for label in np.unique(labels[first]):
+        own = np.flatnonzero(labels[first] == label)
+        taken[own[luck[own].argsort()[: max(1, round(share * len(own)))]]] = True
+    return np.asarray(taken[group])

@@ -4,13 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.metrics import auc, confusion_matrix, roc_curve
 
 from wastebench.datasets.runs import LABELS, PROBABILITIES
 
 _ROC_POINTS = 200
-_CALIBRATION_BINS = 10
+CALIBRATION_BINS = 10
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+    count: int
+
+    @classmethod
+    def of(cls, correct: ArrayLike, groups: ArrayLike) -> "Accuracy":
+        hits = np.asarray(correct, bool)
+        return cls(float(hits.mean()), accuracy_interval(hits, np.asarray(groups, str)), len(hits))
 
 
 @dataclass(frozen=True)
@@ -108,6 +121,13 @@ def measure(
     )
 
 
+def macro_rates(labels: np.ndarray, predicted: np.ndarray) -> tuple[float, float]:
+    """Macro sensitivity and specificity."""
+    count = max(labels.max(), predicted.max()) + 1
+    found = measure(labels, np.eye(count)[predicted], np.arange(len(labels)), [""] * count, LABELS)
+    return found.macro_recall or 0, found.macro_specificity or 0
+
+
 def accuracy_interval(correct: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     """Korn and Graubard's 95% interval: Clopper–Pearson, on what the grouped items are worth."""
     group = np.unique(groups, return_inverse=True)[1]
@@ -185,5 +205,5 @@ def _mean(per_class: Sequence[ClassMetrics], figure: str, *, weighted: bool) -> 
 
 def _calibration_error(correct: np.ndarray, confidence: np.ndarray) -> float:
     """The mean gap between confidence and accuracy, over equal bins of confidence."""
-    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     return float(np.abs(np.bincount(bins, correct - confidence)).sum() / len(correct))

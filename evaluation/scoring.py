@@ -9,14 +9,8 @@ import pandas as pd
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.items import LEAK, REVIEWER
 from wastebench.datasets.runs import IMPORTED, TESTED, Run
-from wastebench.evaluation.metrics import Metrics, accuracy_interval, measure
-
-
-@dataclass(frozen=True)
-class Accuracy:
-    accuracy: float
-    accuracy_interval: tuple[float, float]
-    count: int
+from wastebench.evaluation.metrics import Accuracy, Metrics, measure
+from wastebench.evaluation.slices import Slices, slice_results
 
 
 @dataclass(frozen=True)
@@ -25,6 +19,7 @@ class Evaluation(Metrics):
     run: str
     on_original_labels: Accuracy | None
     """Once people have relabelled or set aside test items: the figure without their edits."""
+    slices: Slices
     notes: list[str]
 
 
@@ -66,6 +61,7 @@ def score(
         dataset=dataset,
         run=run.name,
         on_original_labels=_without_review(held_out, run, bins),
+        slices=slice_results(scored, run, bins),
         notes=_notes(held_out, metrics, run),
     )
 
@@ -84,9 +80,7 @@ def _without_review(
     )
     if not (rows & (rejected | (original != held_out["truth"]))).any():
         return None
-    correct = (original == held_out["predicted"])[rows].to_numpy(bool)
-    interval = accuracy_interval(correct, held_out["group"][rows].to_numpy(str))
-    return Accuracy(float(correct.mean()), interval, len(correct))
+    return Accuracy.of((original == held_out["predicted"])[rows], held_out["group"][rows])
 
 
 def _notes(held_out: pd.DataFrame, metrics: Metrics, run: Run) -> list[str]:

@@ -54,3 +54,57 @@ def compare_groups(groups: Sequence[Sequence[float]]) -> GroupTests:
     return GroupTests(
         p_of(scipy.stats.shapiro, residuals), levene, p_of(scipy.stats.kruskal, *filled)
     )
+
+
+@dataclass(frozen=True)
+class Paired:
+    difference: float
+    """The first's accuracy less the second's."""
+    interval: tuple[float, float]
+    p: float
+    first_only: int
+    """Items that only the first got right."""
+    second_only: int
+
+
+def compare_paired(
+    first: np.ndarray, second: np.ndarray, groups: np.ndarray, confidence: float = 1 - LEVEL
+) -> Paired:
+    """Two models' hits on the same items, with each group as one piece of evidence."""
+    group = np.unique(groups, return_inverse=True)[1]
+    leads = np.bincount(group, first.astype(int) - second).astype(int)
+    return Paired(
+        difference=float(leads.sum() / len(first)),
+        interval=_lead_interval(leads, np.bincount(group), confidence),
+        p=_sign_flip_p(leads),
+        first_only=int((first & ~second).sum()),
+        second_only=int((second & ~first).sum()),
+    )
+
+
+def _sign_flip_p(leads: np.ndarray) -> float:
+    """The exact chance of so large a total if each group's lead could as well have gone the other
+    way. With one item to a group, this is McNemar's exact test."""
+    chances = np.ones(1)
+    for size, count in zip(*np.unique(np.abs(leads[leads != 0]), return_counts=True), strict=True):
+        spread = np.zeros(size * count + 1)
+        spread[::size] = scipy.stats.binom.pmf(np.arange(count + 1), count, 0.5)
+        chances = np.convolve(chances, spread)
+    lesser = min(leads[leads > 0].sum(), -leads[leads < 0].sum())
+    return float(min(1, 2 * chances[: lesser + 1].sum()))
+
+
+def _lead_interval(leads: np.ndarray, sizes: np.ndarray, confidence: float) -> tuple[float, float]:
+    """A cluster-robust t interval. As in Bonett and Price's, one more item is counted each way, so
+    that models which hardly differ do not get an interval of no width."""
+    if len(leads) < 2:
+        return -1.0, 1.0
+    leads, sizes = np.append(leads, [1, -1]), np.append(sizes, [1, 1])
+    centre = leads.sum() / sizes.sum()
+    variance = np.square(leads - centre * sizes).sum() * len(leads) / (len(leads) - 1)
+    reach = (
+        scipy.special.stdtrit(len(leads) - 3, (1 + confidence) / 2)
+        * np.sqrt(variance)
+        / sizes.sum()
+    )
+    return float(max(-1, centre - reach)), float(min(1, centre + reach))

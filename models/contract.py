@@ -111,6 +111,9 @@ class Adapter(ABC):
         """Pictures of how it works, and of how it saw `images`, for the report."""
         return []
 
+    def parameter_count(self) -> int:
+        return sum(array.size for array in self.state().values())
+
     def check_ready(self) -> None:  # noqa: B027
         """Fail now, before any long work, if the settings cannot be met."""
 

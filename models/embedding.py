@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,7 +21,14 @@ from wastebench.models.runtimes import Runtime, choose_runtime
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 _WIDTH = 384
 
-_prepared: dict[str, tuple[nn.Module, nn.Module]] = {}
+
+class _Prepared(NamedTuple):
+    normalise: nn.Module
+    network: nn.Module
+    parameters: int
+
+
+_prepared: dict[str, _Prepared] = {}
 
 
 class FrozenNetwork(ABC):
@@ -47,6 +54,9 @@ class FrozenNetwork(ABC):
             embeddings[rows] = embedding
         return embeddings
 
+    def parameter_count(self) -> int:
+        return self._ready().parameters
+
     def as_module(self) -> nn.Module:
         return nn.Sequential(Squeeze(self.side), *self.load())
 
@@ -60,9 +70,7 @@ class FrozenNetwork(ABC):
                 yield row, cached
         if not waiting:
             return
-        if self.name not in _prepared:
-            normalise, network = self.load()
-            _prepared[self.name] = normalise.to(self.runtime.device), self.runtime.prepare(network)
+        self._ready()
         missing = [images[rows[0]] for rows in waiting.values()]
         computed = self.runtime.infer(self.features, missing, self.side)
         shown = track(computed, "Embedding", len(missing))
@@ -75,8 +83,17 @@ class FrozenNetwork(ABC):
             self._cache.put(content_hash, embedding)
             yield rows, embedding
 
+    def _ready(self) -> _Prepared:
+        if self.name not in _prepared:
+            (normalise, network), runtime = self.load(), self.runtime
+            count = sum(one.numel() for one in network.parameters())
+            _prepared[self.name] = _Prepared(
+                normalise.to(runtime.device), runtime.prepare(network), count
+            )
+        return _prepared[self.name]
+
     def features(self, pixels: torch.Tensor) -> torch.Tensor:
-        normalise, network = _prepared[self.name]
+        normalise, network, _ = self._ready()
         return network(normalise(pixels).to(self.runtime.dtype))
 
 
@@ -109,6 +126,8 @@ class Tokens(nn.Module):
     Middle blocks keep the texture that tells glass from plastic; the last has the object's
     identity. A network that pools by attention adds what it pools.
     """
+
+    calls_its_layers = True
 
     def __init__(self, transformer: Any) -> None:
         super().__init__()

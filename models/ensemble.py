@@ -77,6 +77,9 @@ class Ensemble(Adapter):
         for number, member in enumerate(self.members):
             member.restore(under(str(number), state))
 
+    def parameter_count(self) -> int:
+        return sum(member.parameter_count() for member in self.members)
+
     def as_module(self) -> "nn.Module":
         from wastebench.models.exporting import whole_module
         from wastebench.models.preprocessing import Averaged

@@ -29,6 +29,8 @@ class History:
     kept_epoch: int | None = None
     parameters: int | None = None
     hardware: str | None = None
+    latency_ms: float | None = None
+    """For one photo, from cached pixels."""
     has_exhibits: bool = False
     """Whether the report should load the model to ask for them."""
 

@@ -29,7 +29,7 @@ _BUILT_IN = {
     "fractalnet": "networks.classics:FractalNet",
 }
 BASELINES = {
-    "resnet50": "resnet50.a1_in1k",
+    "resnet50": "resnet50.tv_in1k",
     "densenet121": "densenet121.ra_in1k",
     "mobilenetv2": "mobilenetv2_100.ra_in1k",
     "vgg16": "vgg16.tv_in1k",

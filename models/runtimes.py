@@ -27,14 +27,25 @@ class Runtime:
     int8: bool = False
 
     def prepare(self, network: nn.Module) -> nn.Module:
+        # Some networks read their layers' weights themselves, so only those that say so get int8.
+        quantises = self.int8 and getattr(network, "calls_its_layers", False)
         for module in list(network.modules()):
             # In bf16 on a CPU, two plain matrix products beat the fused attention kernel twofold.
             if self.dtype == torch.bfloat16 and hasattr(module, "fused_attn"):
                 module.fused_attn = False  # type: ignore[assignment]
             for name, child in module.named_children():
-                if self.int8 and type(child) is nn.Linear:
+                if quantises and type(child) is nn.Linear:
                     setattr(module, name, Int8Linear(child))
         return network.eval().requires_grad_(False).to(self.device, self.dtype)
+
+    def describe(self) -> str:
+        if self.device == "cuda":
+            machine = torch.cuda.get_device_name()
+        else:
+            machine = (
+                "Apple GPU" if self.device == "mps" else f"{torch.get_num_threads()} CPU cores"
+            )
+        return f"{machine}, {self.name.partition('-')[2]}"
 
     def infer(
         self, forward: Callable[[torch.Tensor], torch.Tensor], images: Sequence[ImageRef], side: int

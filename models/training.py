@@ -1,5 +1,7 @@
 """Training a model over a split. This is the only place that decides what a model sees."""
 
+import time
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.pixels import ImageRef, edited
 from wastebench.datasets.progress import track
 from wastebench.datasets.runs import OUT_OF_FOLD, TESTED, VALIDATED
 from wastebench.datasets.splits.allocation import allocate
@@ -129,6 +132,19 @@ def fit_model(model: Adapter, train: Examples, validation: Examples) -> None:
     model.history.counts, model.history.validation_count = counts, len(validation)
     model.history.has_exhibits = type(model).exhibits is not Adapter.exhibits
     model.history.balanced = model.history.balanced or counts
+
+
+def measure_cost(model: Adapter, image: ImageRef) -> None:
+    """Note in the model's history its size, and the time that it takes for one photo."""
+    seconds = []
+    for _ in range(3):
+        # Under a new name, the photo's embedding is in no cache.
+        unseen = edited(image, uuid.uuid4().hex, lambda pixels: pixels)
+        started = time.perf_counter()
+        model.probabilities([unseen])
+        seconds.append(time.perf_counter() - started)
+    model.history.latency_ms = round(1000 * min(seconds), 1)
+    model.history.parameters = model.parameter_count()
 
 
 def out_of_fold(model: Adapter, count: int) -> np.ndarray | None:

@@ -4,7 +4,7 @@ import json
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,13 +41,23 @@ def find_unfinished(root: Path) -> list[Unfinished]:
     return sorted(found, key=lambda one: -one.started)
 
 
+def discard_unfinished(root: Path) -> None:
+    for one in find_unfinished(root):
+        with _alone_in(one.folder):
+            shutil.rmtree(one.folder)
+
+
+def _alone_in(folder: Path) -> AbstractContextManager[None]:
+    return only_one(folder.with_suffix(".lock"), "Another command is doing this very training.")
+
+
 @contextmanager
 def working_on(
     root: Path, options: Mapping[str, Any], conditions: Mapping[str, Any], *, go_on: bool
 ) -> Iterator[Unfinished]:
     """The workspace of a training. It goes at the end, unless it holds work to resume."""
     folder = root / hash_content(json.dumps(options, sort_keys=True).encode())[:16]
-    with only_one(folder.with_suffix(".lock"), "Another command is doing this very training."):
+    with _alone_in(folder):
         earlier = next((one for one in find_unfinished(root) if one.folder == folder), None)
         if not (go_on and earlier and earlier.conditions == conditions):
             earlier = None

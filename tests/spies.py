@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from PIL import Image
 
-from wastebench.datasets.pixels import Pixels
+from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.models.contract import Adapter, Settings
 
 
@@ -37,6 +37,7 @@ class Spy(MeanColour):
 
     uses_validation = True
     fitted: ClassVar[list] = []
+    predicted = frozenset()
 
     def fit(self, train, validation):
         super().fit(train, validation)
@@ -47,7 +48,7 @@ class Spy(MeanColour):
         self.fitted.append(self)
 
     def predict_proba(self, images):
-        self.predicted |= {image.path for image in images}
+        self.predicted |= {image.path for image in images if type(image) is ImageRef}
         return super().predict_proba(images)
 
 
@@ -108,7 +109,7 @@ class Dial(Spy):
         self.truth = dict(zip(validation.images, validation.labels, strict=True))
 
     def predict_proba(self, images):
-        self.predicted |= {image.path for image in images}
+        self.predicted |= {image.path for image in images if type(image) is ImageRef}
         wrong = np.arange(len(images)) < len(images) * abs(self.settings.dial - 3) / 10
         labels = np.array([self.truth.get(image, 0) for image in images])
         return np.eye(len(self.classes))[(labels + wrong) % len(self.classes)]

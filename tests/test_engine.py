@@ -42,6 +42,12 @@ def test_a_network_starts_from_the_published_weights_at_their_own_input():
     assert inception.build(fresh=False).normalise.mean.flatten().tolist() == [0.5] * 3
 
 
+def test_the_gpu_recipe_of_best_builds_its_transformer_at_its_size():
+    frozen, tuned = find_model("best").create(MATERIALS, 0, {"recipe": "fine-tuned"}).members
+    assert (frozen.side, tuned.side, tuned.settings.flips) == (224, 224, True)
+    assert tuned.build(fresh=True)(torch.zeros(1, 3, 224, 224)).shape == (1, 3)
+
+
 def test_missing_weights_are_an_error_and_never_random(monkeypatch, tmp_path, examples):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))

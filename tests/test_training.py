@@ -37,8 +37,7 @@ def test_a_killed_training_is_no_run_and_resumes_to_the_unbroken_result(api, cle
     rows = table(cleaned)
     assert rows["confidence_killed"].equals(rows["confidence_unbroken"])
     assert api.describe_dataset(cleaned).unfinished == []
-    with pytest.raises(WastebenchError, match="no unfinished training"):
-        api.train(cleaned, resume=True)
+    assert api.train(cleaned, run="killed", resume=True).reused
 
 
 def test_a_training_does_not_resume_on_other_items(api, cleaned, monkeypatch):
@@ -51,6 +50,8 @@ def test_a_training_does_not_resume_on_other_items(api, cleaned, monkeypatch):
     api.split(cleaned, seed=5)
     with pytest.raises(WastebenchError, match="have changed"):
         api.train(cleaned, resume=True)
+    api.delete(cleaned, unfinished=True)
+    assert api.describe_dataset(cleaned).unfinished == []
     assert api.train(cleaned, model="LeNet", epochs=1).run == "lenet"
     assert api.train(cleaned, model="lenet", epochs=1, resume=True).reused
 

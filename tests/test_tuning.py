@@ -139,9 +139,11 @@ def test_optimisers_are_compared_over_repeated_runs(api, dataset, page, tmp_path
     assert result.searches[0].trials[0].point != result.searches[5].trials[0].point
     page.goto(tuning.html.as_uri())
     assert page.locator("img.plot").evaluate("image => image.naturalWidth") > 0
-    assert page.locator("#optimizers").inner_text().count("cannot tell") == 10
-    rows = pd.read_csv(tmp_path / "wastebench-trials.csv")
-    assert rows["sensitivity"].tolist() == pytest.approx([one.sensitivity for one in result.trials])
+    assert page.locator("#wilcoxon").inner_text().count("cannot tell") == 10
+    rows = pd.read_csv(tmp_path / "tuning-files/trials.csv")
+    assert rows["Sensitivity"].tolist() == pytest.approx(
+        [one.sensitivity for one in result.trials], abs=1e-4
+    )
 
 
 def test_a_sweep_tells_a_setting_that_matters_from_one_that_does_not(api, dataset):

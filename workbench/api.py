@@ -7,10 +7,12 @@ that the user can put right raises `wastebench.WastebenchError`.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wastebench.stages.assessing import impact
 from wastebench.stages.auditing import audit
 from wastebench.stages.browsing import browse
 from wastebench.stages.cleaning import clean
-from wastebench.stages.evaluating import evaluate, report
+from wastebench.stages.evaluating import evaluate
+from wastebench.stages.explaining import explain
 from wastebench.stages.exporting import export
 from wastebench.stages.importing import import_predictions
 from wastebench.stages.ingesting import ingest
@@ -19,26 +21,32 @@ from wastebench.stages.naming import taxonomy
 from wastebench.stages.predicting import predict, predictor
 from wastebench.stages.previewing import preview
 from wastebench.stages.relinking import relink
+from wastebench.stages.reporting import compare, report
 from wastebench.stages.reviewing import review, similar
 from wastebench.stages.splitting import split
 from wastebench.stages.training import train
 from wastebench.stages.whole_job import demo, run
 
 if TYPE_CHECKING:
+    from wastebench.stages.reproducing import reproduce
+    from wastebench.stages.stressing import robustness
     from wastebench.stages.tuning import tune
 
 # These bring in libraries that would slow the start of every other command.
-_LOADED_ON_USE = {"tune": "wastebench.stages.tuning"}
+_LOADED_ON_USE = {"reproduce": "reproducing", "robustness": "stressing", "tune": "tuning"}
 
 __all__ = [
     "audit",
     "browse",
     "clean",
+    "compare",
     "delete",
     "demo",
     "describe_dataset",
     "evaluate",
+    "explain",
     "export",
+    "impact",
     "import_predictions",
     "ingest",
     "list_datasets",
@@ -48,7 +56,9 @@ __all__ = [
     "preview",
     "relink",
     "report",
+    "reproduce",
     "review",
+    "robustness",
     "run",
     "similar",
     "split",
@@ -61,4 +71,4 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _LOADED_ON_USE:
         raise AttributeError(f"wastebench.api has no '{name}'")
-    return getattr(import_module(_LOADED_ON_USE[name]), name)
+    return getattr(import_module(f"wastebench.stages.{_LOADED_ON_USE[name]}"), name)

@@ -9,6 +9,14 @@ from fiftyone.operators import types
 from wastebench.app.server import REVIEW_PANEL
 from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.store.dataset import INFO_KEY, Store
+from wastebench.datasets.store.predictions import (
+    find_run,
+    heat_field,
+    prediction_field,
+    truth_field,
+)
+from wastebench.datasets.store.views import shown_run
+from wastebench.stages.explaining import explain
 from wastebench.stages.reviewing import review, similar
 
 _MOST_EXPLAINED = 3
@@ -54,6 +62,8 @@ class ReviewPanel(foo.Panel):
         panel.str("label", view=choices)
         button("relabel", "Relabel", self.relabel)
         button("similar", "Sort by likeness", self.sort_by_likeness)
+        if ctx.dataset.info[INFO_KEY]["runs"]:
+            button("explain", "Explain the answer", self.explain)
         button("forget", "Take back decisions", self.forget)
         shown = ctx.dataset.select(ctx.selected[-_MOST_EXPLAINED:], ordered=True)
         for at, (name, reasons) in enumerate(zip(*shown.values(["name", "reasons"]), strict=True)):
@@ -85,6 +95,24 @@ class ReviewPanel(foo.Panel):
             ctx.ops.notify(str(error), variant="error")
         else:
             ctx.ops.set_view(view=ctx.dataset.select(alike, ordered=True))
+
+    def explain(self, ctx: Any) -> None:
+        """Show each selected photo with its heat map, and after it its nearest training photos."""
+        store = Store(ctx.dataset)
+        run = find_run(store, shown_run(store))
+        try:
+            found = explain(store.name, ctx.selected, run=run.name)
+        except WastebenchError as error:
+            ctx.ops.notify(str(error), variant="error")
+            return
+        order = [
+            item for one in found for item in (one.item, *one.like_its_class, *one.like_the_answer)
+        ]
+        ctx.dataset.reload()
+        fields = [truth_field(run), prediction_field(run), heat_field(run)]
+        ctx.ops.reload_dataset()
+        ctx.ops.set_view(view=ctx.dataset.select(list(dict.fromkeys(order)), ordered=True))
+        ctx.ops.set_active_fields(list(filter(ctx.dataset.has_sample_field, fields)))
 
 
 def _decide(ctx: Any, decision: str, verb: str, label: str | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,10 @@ def prediction_field(run: Run) -> str:
 
 def role_field(run: Run) -> str:
     return f"role_{run.key}"
+
+
+def heat_field(run: Run) -> str:
+    return f"heat_{run.key}"
 
 
 def evaluation_key(run: Run) -> str:
@@ -63,7 +67,7 @@ def new_key(store: Store, name: str) -> str:
     taken = {run.key for run in store.state.runs} | {
         field.split("_", 1)[1]
         for field in fields
-        if field.startswith(("pred_", "role_", "eval_"))
+        if field.startswith(("pred_", "role_", "eval_", "heat_"))
         and not (fields[field].info or {}).get("run")
     }
     keys = (stem, *(f"{stem}_{number}" for number in range(2, len(taken) + 3)))
@@ -104,6 +108,16 @@ def _answer(run: Run, probabilities: np.ndarray) -> dict[str, Any]:
     return answer
 
 
+def write_heat(store: Store, run: Run, maps: Mapping[str, np.ndarray]) -> None:
+    field, dataset = heat_field(run), store.dataset
+    if not dataset.has_sample_field(field):
+        dataset.add_sample_field(
+            field, fo.EmbeddedDocumentField, fo.Heatmap, info={"run": run.name}
+        )
+    labels = {item: fo.Heatmap(map=one, range=[0, 255]) for item, one in maps.items()}
+    dataset.set_values(field, labels, key_field="id")
+
+
 def read_predictions(store: Store, run: Run) -> pd.DataFrame:
     field = prediction_field(run)
     paths = {"predicted": f"{field}.label"} | {name: f"{field}.{name}" for name in _ATTRIBUTES}
@@ -113,6 +127,7 @@ def read_predictions(store: Store, run: Run) -> pd.DataFrame:
 def forget_predictions(store: Store, items: Iterable[str]) -> None:
     """For items whose picture has changed since the runs saw it."""
     fields = [name(run) for run in store.state.runs for name in (prediction_field, role_field)]
+    fields += filter(store.dataset.has_sample_field, map(heat_field, store.state.runs))
     if fields:
         samples.update(store.dataset, {item: dict.fromkeys(fields) for item in items})
 
@@ -153,6 +168,6 @@ def _drop_fields(store: Store, run: Run) -> None:
     dataset = store.dataset
     if dataset.has_evaluation(evaluation_key(run)):
         dataset.delete_evaluation(evaluation_key(run))
-    for field in (prediction_field(run), role_field(run)):
+    for field in (prediction_field(run), role_field(run), heat_field(run)):
         if dataset.has_sample_field(field):
             dataset.delete_sample_field(field)

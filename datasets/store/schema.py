@@ -105,7 +105,7 @@ def is_reserved(name: str) -> bool:
     return (
         name
         in {*ALL_COLUMNS, *fields, "id", "filepath", "metadata", "created_at", "last_modified_at"}
-        or name.startswith(("pred_", "role_", "eval_", "confidence_"))
+        or name.startswith(("pred_", "role_", "eval_", "heat_", "confidence_"))
         or hasattr(fo.Sample, name)
     )
 

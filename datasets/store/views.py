@@ -8,7 +8,12 @@ from fiftyone.core.utils import to_slug
 from wastebench.datasets.items import COPY, ISSUES, KEEP_TAG, QUEUE_ORDER, SET_ASIDE_TAG
 from wastebench.datasets.runs import TESTED, Run
 from wastebench.datasets.store.dataset import Store, sluggable
-from wastebench.datasets.store.predictions import prediction_field, role_field, truth_field
+from wastebench.datasets.store.predictions import (
+    heat_field,
+    prediction_field,
+    role_field,
+    truth_field,
+)
 
 # Views with this description are ours to replace. Any other belongs to the user.
 _OURS = "Kept up to date by wastebench"
@@ -29,6 +34,28 @@ def mistakes(store: Store, run: Run, *pairs: tuple[str, str | None]) -> fo.Datas
             for actual, called in pairs
         ]
     return _sorted(store.dataset.match(query), f"{prediction_field(run)}.confidence", reverse=True)
+
+
+def save_disagreements(store: Store, first: Run, second: Run) -> fo.DatasetView:
+    """The items that both runs answered, and differently. The grid shows both answers."""
+    answers = [prediction_field(run) for run in (first, second)]
+    query = {role_field(run): {"$ne": None} for run in (first, second)}
+    differing = store.dataset.match(
+        query | {"$expr": {"$ne": [f"${one}.label" for one in answers]}}
+    )
+    view = _sorted(differing, f"{answers[0]}.confidence", reverse=True)
+    name = f"Disagreements: {first.key} and {second.key}"[:100]
+    if to_slug(name) not in map(to_slug, store.dataset.list_saved_views()):
+        store.dataset.save_view(name, view, description=_OURS)
+    show_fields(store, [truth_field(first), *answers])
+    return view
+
+
+def shown_run(store: Store) -> str | None:
+    """The first run whose answers the grid shows, if any."""
+    shown = store.dataset.app_config.active_fields
+    names = {prediction_field(run): run.name for run in store.state.runs}
+    return next((names[path] for path in (shown.paths if shown else ()) if path in names), None)
 
 
 def findings(store: Store, issue: str) -> fo.DatasetView:
@@ -62,6 +89,8 @@ def save_views(store: Store, run: Run | None) -> None:
     found = set(dataset.distinct("issues"))
     current = repr((run and (run.key, run.created), sorted(found)))
     shown = [truth_field(run), prediction_field(run), role_field(run)] if run else REVIEW_FIELDS
+    if run and dataset.has_sample_field(heat_field(run)):
+        shown.append(heat_field(run))
     show_fields(store, shown)
     if store.state.done.get("views") == current:
         return

@@ -54,3 +54,15 @@ def find_class(typed: str, classes: Sequence[str]) -> str:
         if fold(name) == fold(typed):
             return name
     raise WastebenchError(f"There is no class '{typed}'; choose from {listing(classes, 50)}.")
+
+
+def find_two_classes(typed: str, classes: Sequence[str]) -> tuple[str, str]:
+    # A class name may hold a colon itself, so try each one.
+    cuts = [(typed[:at], typed[at + 1 :]) for at, mark in enumerate(typed) if mark in ":\uff1a"]
+    if not cuts:
+        raise WastebenchError(f"--confusion takes two classes, as in glass:paper, not '{typed}'.")
+    names = next((cut for cut in cuts if set(cut) <= set(classes)), cuts[0])
+    first, second = (find_class(name, classes) for name in names)
+    if first == second:
+        raise WastebenchError(f"--confusion takes two different classes, not {first} twice.")
+    return first, second

@@ -8,11 +8,16 @@ import pandas as pd
 
 from wastebench.datasets.items import ISSUES, REASONS, counts
 from wastebench.datasets.runs import TESTED, Run
+from wastebench.evaluation.report.breakdown import (
+    breakdown,
+    class_table,
+    hazard_warning,
+    matrix_table,
+)
+from wastebench.evaluation.report.document import Block, Figure, Section
+from wastebench.evaluation.report.rendering import MADE_BY
 from wastebench.evaluation.report.training import Training
 from wastebench.evaluation.scoring import Evaluation
-from wastebench.models.exhibits import Exhibit
-
-MADE_BY = "wastebench"
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,8 @@ class Content:
     predicted: pd.DataFrame
     warnings: list[str]
     training: Training
-    exhibits: list[Exhibit]
+    close_looks: list[Section]
+    """Those that needed the model or its embeddings."""
 
     @cached_property
     def tested(self) -> pd.DataFrame:
@@ -57,6 +63,25 @@ class Content:
             (kind, title.capitalize(), found[kind])
             for kind, title in ISSUES.items()
             if kind in found
+        ]
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return breakdown(self.evaluation.slices)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*filter(None, [hazard_warning(self.evaluation.slices)]), *self.evaluation.notes]
+
+    @property
+    def exported(self) -> list[Block]:
+        """The tables and figures that also get files of their own."""
+        result, curves = self.evaluation, self.training.curves
+        return [
+            class_table(result),
+            matrix_table("confusion", "Confusion matrix", result.classes, result.confusion),
+            *(block for section in self.sections for block in section.blocks),
+            *([Figure("training", curves)] if curves else []),
         ]
 
     def as_json(self) -> dict[str, Any]:

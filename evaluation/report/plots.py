@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -55,3 +55,15 @@ def plotting(columns: int = 1, height: float = 2.9, **options: Any) -> Iterator[
         text = io.StringIO()
         figure.savefig(text, format="svg", metadata={"Date": None, "Creator": "wastebench"})
         plot.svg = text.getvalue()
+
+
+def interval_plot(accuracies: Mapping[str, Any]) -> Plot:
+    """A row for each thing with an `accuracy` and an `accuracy_interval`."""
+    with plotting(height=0.8 + 0.3 * len(accuracies)) as plot:
+        (axes,) = plot.axes
+        for place, one in enumerate(accuracies.values()):
+            axes.plot([100 * end for end in one.accuracy_interval], [place] * 2, color=COLOURS[0])
+            axes.plot(100 * one.accuracy, place, "o", color=COLOURS[0])
+        axes.set_yticks(range(len(accuracies)), list(accuracies))
+        axes.set(ylim=(len(accuracies) - 0.5, -0.5), xlabel="Accuracy and its 95% interval, %")
+    return plot

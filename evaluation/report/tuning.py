@@ -1,36 +1,132 @@
-"""A tuning's report: a page, its figures as JSON, and every trial as CSV."""
-
-import json
-from dataclasses import asdict
-from pathlib import Path
+"""A tuning's report."""
 
 import numpy as np
 import pandas as pd
 
-from wastebench.datasets.exporting.tables import TABLE_WRITERS
-from wastebench.datasets.home import replacing
-from wastebench.evaluation.report.content import MADE_BY
+from wastebench.datasets.errors import counted
+from wastebench.evaluation.report.document import Block, Document, Figure, Section, Table, Text
 from wastebench.evaluation.report.plots import COLOURS, Plot, plotting
-from wastebench.evaluation.report.writing import render, write_texts
+from wastebench.evaluation.report.wording import decimal, duration, p_value, percent
+from wastebench.evaluation.statistics import LEVEL
 from wastebench.evaluation.tuning import Tuned, describe_point
 
-FILES = ("tuning.html", "tuning.json", "wastebench-trials.csv")
+_RATES = ("fitness", "sensitivity", "specificity", "accuracy")
 
 
-def write_tuning_report(tuned: Tuned, folder: Path) -> Path:
-    plot = _sweeps(tuned) if tuned.effects else _searches(tuned)
-    page = render("tuning.html.j2", tuned=tuned, plot=plot, describe_point=describe_point)
-    figures = json.dumps({"made_by": MADE_BY, **asdict(tuned)}, indent=1, ensure_ascii=False)
-    runs = [(one.optimizer, one.repeat, one.trials) for one in tuned.searches]
+def tuning_document(tuned: Tuned) -> Document:
+    best, trained = tuned.best, sum(not one.repeated for one in tuned.trials)
+    lead = (
+        f"The best settings were {describe_point(best.point)}. They were picked on these "
+        "validation items, so their figures flatter them. For an honest one, train and test:"
+    )
+    method = (
+        f"Fitness is {tuned.weight:g} × macro sensitivity + {1 - tuned.weight:g} × macro "
+        f"specificity. Each trial trained on {counted(tuned.train_count, 'item')} and was scored "
+        f"on {tuned.validation_count:,}; no test item was read. Searched: "
+        f"{'; '.join(tuned.space)}. Fixed: {describe_point(tuned.fixed) or 'the defaults'}."
+    )
+    if tuned.effects:
+        note = (
+            "Dots are repeats, each with its own seed and validation items. The line is their mean."
+        )
+        title, figure = "One setting at a time", Figure("sweeps", _sweeps(tuned), note)
+    else:
+        note = "Lines are means over the runs, and bands hold the middle half." * bool(tuned.duels)
+        title, figure = "Convergence", Figure("convergence", _searches(tuned), note)
+    found: list[Block] = [figure, *test_tables(tuned)]
+    return Document(
+        f"Tuning of {tuned.model}",
+        tuned.dataset,
+        [Text(lead), Text(tuned.command, "code"), *(Text(note, "note") for note in tuned.notes)],
+        [
+            Section("search", title, found),
+            Section("all-trials", "Trials", [_trials(tuned)]),
+            Section("method", "Method", [Text(method)]),
+        ],
+        [
+            (
+                percent(best.fitness),
+                "best fitness",
+                f"on {counted(tuned.validation_count, 'validation item')}",
+            ),
+            (
+                percent(best.sensitivity),
+                "sensitivity",
+                f"and {percent(best.specificity)} specificity",
+            ),
+            (
+                f"{len(tuned.trials):,}",
+                "trials",
+                f"{trained:,} trained, in {duration(tuned.seconds)}",
+            ),
+        ],
+    )
+
+
+def test_tables(tuned: Tuned) -> list[Table]:
+    """How the optimisers compare, or what each setting does."""
+    standings = [
+        [
+            one.optimizer,
+            len(one.best),
+            f"{one.mean:.2%}",
+            decimal(one.deviation and 100 * one.deviation),
+        ]
+        for one in tuned.standings
+    ]
+    duels = [
+        [
+            f"{one.first} and {one.second}",
+            f"{100 * one.difference:.2f}",
+            p_value(one.p),
+            p_value(one.corrected_p),
+            f"{one.first} is better" if one.corrected_p < LEVEL else "cannot tell",
+        ]
+        for one in tuned.duels
+    ]
+    tests = {f"the values of {one.setting}": one.tests for one in tuned.effects}
+    tests |= {"the settings": tuned.between_settings} if tuned.between_settings else {}
+    tables = [
+        Table(
+            "optimizers",
+            "Optimisers",
+            ["Optimiser", "Runs", "Mean best fitness", "Deviation, points"],
+            standings if standings[1:] or duels else [],
+        ),
+        Table(
+            "wilcoxon",
+            "Wilcoxon rank-sum tests",
+            ["Pair", "Lead, points", "p", "Corrected p", "Verdict"],
+            duels,
+            "Corrected by Holm's method.",
+        ),
+        Table(
+            "effects",
+            "Tests of the sweep",
+            ["p across", "Shapiro–Wilk", "Levene", "Kruskal–Wallis"],
+            [[name, *map(p_value, vars(one).values())] for name, one in tests.items()],
+            "Under 0.05, Shapiro–Wilk doubts that the scatter is normal, Levene that it is "
+            "equal, and Kruskal–Wallis that there is no difference.",
+        ),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _trials(tuned: Tuned) -> Table:
+    runs = [(f"{one.optimizer} {one.repeat + 1}", one.trials) for one in tuned.searches]
     rows = [
-        {"optimizer": optimizer, "repeat": repeat, "trial": number, **trial.point}
-        | {key: value for key, value in vars(trial).items() if key not in ("point", "key")}
-        for optimizer, repeat, trials in runs or [("sweep", None, tuned.sweep)]
+        [
+            run,
+            describe_point(trial.point),
+            trial.error or trial.state + " (repeat)" * trial.repeated,
+            number,
+            *(decimal(getattr(trial, rate), 4) for rate in _RATES),
+        ]
+        for run, trials in runs or [("sweep", tuned.sweep)]
         for number, trial in enumerate(trials, start=1)
     ]
-    with replacing(folder / FILES[2]) as draft:
-        TABLE_WRITERS["csv"](pd.DataFrame(rows), draft)
-    return write_texts(folder, {FILES[0]: page, FILES[1]: figures})[0]
+    header = ["Run", "Settings", "Ended", "Trial", *map(str.capitalize, _RATES)]
+    return Table("trials", "Every trial, in order", header, rows, left=3)
 
 
 def _searches(tuned: Tuned) -> Plot:

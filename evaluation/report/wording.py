@@ -1,5 +1,7 @@
 """How figures are written, wherever they are shown."""
 
+from wastebench.evaluation.metrics import Accuracy
+
 UNDEFINED = "undefined"
 
 
@@ -12,6 +14,14 @@ def percent(share: float | None) -> str:
 
 def interval(bounds: tuple[float, float]) -> str:
     return f"{percent(bounds[0])} to {percent(bounds[1])}"
+
+
+def with_interval(found: Accuracy) -> str:
+    return f"{percent(found.accuracy)} ({interval(found.accuracy_interval)})"
+
+
+def decimal(value: float | None, places: int = 3) -> str:
+    return UNDEFINED if value is None else f"{value:.{places}f}"
 
 
 def p_value(p: float | None) -> str:

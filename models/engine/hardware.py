@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from wastebench.datasets.errors import WastebenchError
@@ -62,7 +63,7 @@ class Hardware:
 
     def runtime(self, cpu_batch: int) -> Runtime:
         batch_size = cpu_batch if self.device == "cpu" else 64
-        return Runtime(self.device, self.device, torch.float32, batch_size)
+        return Runtime(f"{self.device}-{self.precision}", self.device, torch.float32, batch_size)
 
     def workers(self, settings: NetworkSettings) -> int:
         """Processes that augment. A CPU needs its cores for the network, and one thread does."""
@@ -82,11 +83,13 @@ class Hardware:
             and bool(importlib.util.find_spec("triton") and shutil.which("cc"))
         )
 
-    def describe(self) -> str:
-        if self.device == "cuda":
-            return f"{torch.cuda.get_device_name()}, {self.precision}"
-        name = "Apple GPU" if self.device == "mps" else f"{torch.get_num_threads()} CPU cores"
-        return f"{name}, {self.precision}"
+
+def seed_torch(device: str, *key: int) -> None:
+    """Seeding each step, where dropout draws, leaves no random state for a checkpoint to hold."""
+    seed = int(np.random.SeedSequence(key).generate_state(1)[0])
+    torch.default_generator.manual_seed(seed)
+    if device != "cpu":
+        getattr(torch, device).manual_seed(seed)
 
 
 @contextmanager

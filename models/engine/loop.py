@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import nn
 
@@ -14,7 +13,7 @@ from wastebench.datasets.progress import track
 from wastebench.models.engine.batches import Batch, Batches
 from wastebench.models.engine.checkpoint import Checkpoint, Progress, snapshot
 from wastebench.models.engine.classifier import Classifier
-from wastebench.models.engine.hardware import Hardware
+from wastebench.models.engine.hardware import Hardware, seed_torch
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.history import Epoch
 from wastebench.models.runtimes import as_input
@@ -98,14 +97,6 @@ def train_network(
     network.load_state_dict(progress.kept_weights)
     network.eval()
     return progress
-
-
-def seed_torch(device: str, *key: int) -> None:
-    """Seeding each step, where dropout draws, leaves no random state for a checkpoint to hold."""
-    seed = int(np.random.SeedSequence(key).generate_state(1)[0])
-    torch.default_generator.manual_seed(seed)
-    if device != "cpu":
-        getattr(torch, device).manual_seed(seed)
 
 
 def _start_training(network: Classifier, batch_size: int) -> None:

@@ -19,7 +19,7 @@ from wastebench.models.calibration import calibrate, seen_classes
 from wastebench.models.contract import Adapter, Examples, Settings
 from wastebench.models.engine.checkpoint import snapshot
 from wastebench.models.engine.classifier import Classifier
-from wastebench.models.engine.hardware import Hardware
+from wastebench.models.engine.hardware import Hardware, seed_torch
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.history import Epoch
 from wastebench.models.preprocessing import Squeeze
@@ -70,21 +70,16 @@ class Network(Adapter):
     def fit(self, train: Examples, validation: Examples) -> None:
         # These bring in albumentations, which predicting has no use for.
         from wastebench.models.engine.batches import Batches
-        from wastebench.models.engine.loop import seed_torch, train_network
+        from wastebench.models.engine.loop import train_network
 
         settings = self.settings
-        self._hardware = hardware = Hardware.choose(settings.precision)
         thumbnails = tracked_map(self._thumbnail, train.images, "Reading images")
         rows = self.balanced(train, lambda: np.stack(thumbnails))
         rows = with_more(rows, train.labels, settings.more_per_class, self.seed)
         self.count_rows(train, rows)
+        self.set_up(train)
+        hardware = self._hardware
         with self._own_random_state(), hardware.tuned():
-            seed_torch(hardware.device, self.seed)
-            self._place(self.build(fresh=True))
-            self._check_size()
-            offsets = seen_classes(train.labels, len(self.classes))
-            self.network.offsets = torch.tensor(offsets).float().to(hardware.device)
-            self.prepare(train)
             batches = Batches(
                 train,
                 rows,
@@ -104,8 +99,18 @@ class Network(Adapter):
                 checkpoints=self.checkpoints,
             )
         self.history.epochs, self.history.kept_epoch = progress.epochs, progress.kept_epoch
-        self.history.parameters = sum(one.numel() for one in self.network.parameters())
-        self.history.hardware = hardware.describe()
+        self.history.hardware = hardware.runtime(1).describe()
+
+    def set_up(self, train: Examples) -> None:
+        """All that comes before the first step."""
+        self._hardware = Hardware.choose(self.settings.precision)
+        with self._own_random_state():
+            seed_torch(self.device, self.seed)
+            self._place(self.build(fresh=True))
+            self._check_size()
+            offsets = seen_classes(train.labels, len(self.classes))
+            self.network.offsets = torch.tensor(offsets).float().to(self.device)
+            self.prepare(train)
 
     def predict_proba(self, images: Sequence[ImageRef]) -> np.ndarray:
         # Full precision, so that a run answers alike on every machine and in ONNX.
@@ -119,6 +124,9 @@ class Network(Adapter):
         self._hardware = Hardware.choose("fp32")
         with self._own_random_state():
             self._place(self._rebuilt(state))
+
+    def parameter_count(self) -> int:
+        return sum(one.numel() for one in self.network.parameters())
 
     def as_module(self) -> nn.Module:
         return _Exported(self._rebuilt(self.state()), self.side)
@@ -135,12 +143,15 @@ class Network(Adapter):
         self.network.eval()
         return np.array(list(self._hardware.runtime(8).infer(mixed, images, self.side)))
 
+    def validation_logits(self, images: Sequence[ImageRef]) -> np.ndarray:
+        return self.outputs(self.network, images)
+
     def _end_epoch(self, train: Examples, validation: Examples, figures: tuple[Any, ...]) -> Epoch:
         self.refresh(train)
         loss = accuracy = None
         predicted = np.empty(0, int)
         if len(validation):
-            logits = self.outputs(self.network, validation.images).astype(np.float64)
+            logits = self.validation_logits(validation.images).astype(np.float64)
             if not np.isfinite(logits).all():
                 raise WastebenchError("Training diverged. Set a lower learning rate.")
             labels, predicted = validation.labels, logits.argmax(axis=1)

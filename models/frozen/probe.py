@@ -84,6 +84,7 @@ class Probe(Adapter):
 
     def fit(self, train: Examples, validation: Examples) -> None:
         settings, count = self.settings, len(train)
+        self.history.hardware = self._networks[0].runtime.describe()
         views = settings.views if settings.augment != NONE else 0
         images = [*train.images, *(self._view(i, n) for n in range(views) for i in train.images)]
         blocks = [network.embed(images) for network in self._networks]
@@ -140,6 +141,10 @@ class Probe(Adapter):
             Joined([network.as_module() for network in self._networks]),
             ExportedEstimator(head) if isinstance(head, SklearnHead) else _ExportedKernel(head),
         )
+
+    def parameter_count(self) -> int:
+        head = self._head.weights.size if isinstance(self._head, KernelHead) else 0
+        return head + sum(network.parameter_count() for network in self._networks)
 
     def describe(self) -> str:
         head = "A calibrated kernel head" if self.settings.head == KERNEL else self.settings.head

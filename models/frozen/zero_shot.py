@@ -43,6 +43,7 @@ class ZeroShot(Adapter):
         return Siglip(self._version)
 
     def fit(self, train: Examples, validation: Examples) -> None:
+        self.history.hardware = self._siglip.runtime.describe()
         self.read_names()
 
     def read_names(self) -> None:
@@ -61,6 +62,9 @@ class ZeroShot(Adapter):
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self._meanings = state["meanings"]
         self._siglip = Siglip(self._version, runtime_like(state["runtime"].tobytes().decode()))
+
+    def parameter_count(self) -> int:
+        return self._siglip.parameter_count()
 
     def as_module(self) -> nn.Module:
         return nn.Sequential(self._siglip.as_module(), _Match(self._meanings))

@@ -12,7 +12,8 @@ from wastebench.models.pretrained import TORCHVISION, check_weights, create_netw
 
 
 class BackboneSettings(NetworkSettings):
-    backbone: str = "resnet50.a1_in1k"
+    # The newer a1 weights adapt several times more slowly at the usual learning rates.
+    backbone: str = "resnet50.tv_in1k"
     pretrained: bool = True
 
 

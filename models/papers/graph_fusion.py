@@ -78,10 +78,13 @@ class FusionNetwork(Classifier):
     ) -> torch.Tensor:
         nodes = self.nodes(pixels, plain)
         with _full_precision(pixels):
-            if parents is not None:
-                self._remember(nodes.detach(), parents)
-            groups = None if parents is None else self.group_of[parents]
-            logits: torch.Tensor = self.head(self.graph(nodes, groups)[0])
+            return self.classify(nodes, parents)
+
+    def classify(self, nodes: torch.Tensor, parents: torch.Tensor | None = None) -> torch.Tensor:
+        if parents is not None:
+            self._remember(nodes.detach(), parents)
+        groups = None if parents is None else self.group_of[parents]
+        logits: torch.Tensor = self.head(self.graph(nodes, groups)[0])
         return logits
 
     def _remember(self, nodes: torch.Tensor, parents: torch.Tensor) -> None:

@@ -22,7 +22,8 @@ class PatchCnn(Network):
         "schedule": "constant",
         "warmup": 0,
         "patience": 0,
-        "augment": "patches:4",
+        # Shuffling every image leaves the network, and its stored statistics, unfit for whole ones.
+        "augment": "patches:4@0.5",
     }
 
     def build(self, fresh: bool) -> Classifier:

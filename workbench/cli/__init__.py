@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from wastebench.cli import data, jobs, models, results
+from wastebench.cli import data, jobs, models, results, studies
 
 app = typer.Typer(
     help="From a folder of waste photos to a clean dataset, a classifier and an honest report.",
@@ -24,6 +24,7 @@ for function in (
     *(data.ingest, data.taxonomy, data.relink, data.audit, data.clean, data.split),
     *(models.preview, models.train, models.tune, models.import_predictions),
     *(results.evaluate, results.browse, results.report),
+    *(studies.compare, studies.robustness, studies.impact, studies.reproduce),
     *(models.predict, data.export, data.delete),
 ):
     app.command()(function)

@@ -138,6 +138,9 @@ def list_datasets(as_json: Json = False) -> None:
 def delete(
     dataset: Dataset,
     run: Annotated[str | None, Option(help="Delete only this run.")] = None,
+    unfinished: Annotated[
+        bool, Option("--unfinished", help="Delete only unfinished trainings.")
+    ] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -150,9 +153,10 @@ def delete(
             if run
             else f"'{dataset}' with its {items:,} items, their decisions and its runs"
         )
+        what = f"the unfinished trainings of '{dataset}'" if unfinished else what
         with suppress(typer.Abort):
             if yes or typer.confirm(f"Delete {what}?", err=True):
-                return api.delete(dataset, run=run)
+                return api.delete(dataset, run=run, unfinished=unfinished)
         raise WastebenchError("Nothing was deleted. Answer y, or pass --yes.")
 
     command(as_json, confirmed)

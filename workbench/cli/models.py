@@ -93,7 +93,7 @@ def tune(
     trials: Annotated[int | None, Option(help="For each run of an optimiser.")] = None,
     time: Annotated[str | None, Option(help="A limit for the whole, such as 10m or 2h.")] = None,
     repeats: Annotated[
-        int | None, Option(help="Runs of each optimiser or sweep. Default: 5 if they are compared.")
+        int | None, Option(help="Runs of each optimiser or sweep. Default: 6 if they are compared.")
     ] = None,
     population: Annotated[int | None, Option(help="A swarm's size. Default: 10 or 30.")] = None,
     weight: Annotated[float, Option(help="Sensitivity's share of the fitness.")] = 0.5,

@@ -22,7 +22,9 @@ def evaluate(dataset: Dataset, run: OldRun = None, as_json: Json = False) -> Non
 
 def browse(
     dataset: Dataset,
-    run: OldRun = None,
+    run: Annotated[
+        list[str] | None, Option(help="The run, or two to see where they disagree.")
+    ] = None,
     confusion: Annotated[
         str | None, Option(metavar="A:B", help="Show the mistakes between two classes.")
     ] = None,
@@ -48,12 +50,20 @@ def browse(
 
 def report(
     dataset: Dataset,
-    run: OldRun = None,
+    run: Annotated[list[str] | None, Option(help="The run, or several to compare.")] = None,
     out: Out = None,
+    confusion: Annotated[
+        list[str] | None, Option(metavar="A:B", help="Look closely at these mistakes.")
+    ] = None,
     explain: Annotated[
-        list[str] | None, Option(metavar="PHOTO", help="Show the model's workings on this photo.")
+        list[str] | None, Option(metavar="PHOTO", help="Look closely at this photo.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Write a run's report as HTML, JSON and Markdown."""
-    command(as_json, lambda api, _: api.report(dataset, run=run, out=out, explain=explain or ()))
+    """Write a report as HTML, JSON and Markdown."""
+    command(
+        as_json,
+        lambda api, _: api.report(
+            dataset, run=run, out=out, confusion=confusion or (), explain=explain or ()
+        ),
+    )

@@ -11,10 +11,9 @@ from wastebench.datasets.items import ISSUES, counts
 from wastebench.datasets.runs import OUT_OF_FOLD, TESTED, VALIDATED, Run
 from wastebench.datasets.store import views
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.store.predictions import find_run
-from wastebench.datasets.taxonomy.names import find_class
+from wastebench.datasets.taxonomy.names import find_two_classes
 from wastebench.evaluation.metrics import worst_confusions
-from wastebench.stages.evaluating import publish
+from wastebench.stages.evaluating import Runs, find_runs, publish
 from wastebench.stages.settling import settle
 
 
@@ -44,7 +43,7 @@ class Browsing:
 def browse(
     name: str,
     *,
-    run: str | None = None,
+    run: Runs = None,
     confusion: str | None = None,
     issue: str | None = None,
     port: int | None = None,
@@ -53,7 +52,7 @@ def browse(
     """Start the App on loopback and return at once.
 
     It shows a `confusion` such as "glass:paper" in both directions, or the items with an `issue`,
-    or else the whole dataset.
+    or where two runs disagree, or else the whole dataset.
     """
     if confusion is not None and issue is not None:
         raise WastebenchError("Give --confusion or --issue, not both.")
@@ -64,9 +63,23 @@ def browse(
     store = Store.open(name)
     record, roles = None, {}
     view, showing = store.dataset.view(), "All items."
-    if store.state.runs or run is not None or confusion is not None:
-        record = find_run(store, run)
+    others: list[Run] = []
+    if store.state.runs or run or confusion is not None:
+        record, *others = find_runs(store, run)
+        if others and (others[1:] or confusion or issue):
+            raise WastebenchError("Give one --run, or two alone to see where they disagree.")
+        for other in others:
+            if other.level != record.level:
+                raise WastebenchError("Runs at different levels disagree on every item.")
+            publish(store, other)
         predicted = publish(store, record)
+        if others:
+            with store.editing():
+                view = views.save_disagreements(store, record, others[0])
+            showing = (
+                f"{counted(len(view), 'item')} on which {record.name} and {others[0].name} "
+                "disagree."
+            )
         if confusion is not None:
             pairs, wrong, showing = _confusion(predicted, record, confusion)
             view, roles = views.mistakes(store, record, *pairs), counts(wrong["shown_as"])
@@ -79,7 +92,7 @@ def browse(
             views.show_fields(store, views.REVIEW_FIELDS)
         view = views.findings(store, issue)
         showing = f"{counted(len(view), 'item')} for review: {ISSUES[issue]}."
-    app = App(view, port=port, open_browser=open_browser, review=issue is not None)
+    app = App(view, port=port, open_browser=open_browser, review=bool(issue or confusion or others))
     return Browsing(name, record.name if record else None, app.url, showing, len(view), roles, app)
 
 
@@ -87,7 +100,7 @@ def _confusion(
     predicted: pd.DataFrame, run: Run, typed: str
 ) -> tuple[list[tuple[str, str]], pd.DataFrame, str]:
     """The pairs of classes to show, their items and a sentence. No pairs means every mistake."""
-    first, second = _two_classes(typed, run.classes)
+    first, second = find_two_classes(typed, run.classes)
     wrong = predicted[
         predicted["shown_as"].notna() & (predicted["truth"] != predicted["predicted"])
     ]
@@ -115,15 +128,3 @@ def _roles(wrong: pd.DataFrame) -> str:
     others = [f"{found[role]:,} {role}" for role in (VALIDATED, OUT_OF_FOLD) if role in found]
     rest = f", and {' and '.join(others)} (marked so, and not in the figures)" if others else ""
     return f"{found.get(TESTED, 0):,} on test items{rest}"
-
-
-def _two_classes(typed: str, classes: list[str]) -> tuple[str, str]:
-    # A class name may hold a colon itself, so try each one.
-    cuts = [(typed[:at], typed[at + 1 :]) for at, mark in enumerate(typed) if mark in ":\uff1a"]
-    if not cuts:
-        raise WastebenchError(f"--confusion takes two classes, as in glass:paper, not '{typed}'.")
-    names = next((cut for cut in cuts if set(cut) <= set(classes)), cuts[0])
-    first, second = (find_class(name, classes) for name in names)
-    if first == second:
-        raise WastebenchError(f"--confusion takes two different classes, not {first} twice.")
-    return first, second

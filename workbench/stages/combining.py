@@ -16,6 +16,7 @@ from wastebench.datasets.store.predictions import find_run, model_folder, read_p
 from wastebench.models.ensemble import Ensemble
 from wastebench.models.registry import ENSEMBLE
 from wastebench.models.saving import Answers, load_held_back, load_model, save_run
+from wastebench.models.training import measure_cost
 from wastebench.stages.runs import Task, refuse_taken
 
 
@@ -46,8 +47,10 @@ def combine_runs(store: Store, names: Sequence[str], given: Mapping[str, Any]) -
     roles = np.where(shared, stored[0]["role"], None)  # type: ignore[call-overload]
     held_back = _mean_answers([load_held_back(run, model_folder(store, run)) for run in runs])
 
+    measure_cost(model, task.examples.images[0])
+
     def save(run: Run, folder: Path) -> None:
-        save_run(run, model, [], held_back, folder)
+        save_run(run, model, [model.history], held_back, folder)
 
     record = task.record(
         given.get("run"),

@@ -1,16 +1,10 @@
-"""evaluate and report: a run's figures on the items that it held out."""
+"""evaluate: a run's figures on the items that it held out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
-from wastebench.datasets.curation.overview import dataset_warnings
-from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.items import images_of, readable
-from wastebench.datasets.progress import console
-from wastebench.datasets.runs import TESTED, Run
+from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import (
     find_run,
@@ -19,24 +13,12 @@ from wastebench.datasets.store.predictions import (
     register_evaluation,
 )
 from wastebench.datasets.store.views import save_views
-from wastebench.evaluation.report.content import Content
-from wastebench.evaluation.report.training import Training
-from wastebench.evaluation.report.writing import FILES, check_folder, write_report
+from wastebench.evaluation.comparison import Scored
 from wastebench.evaluation.scoring import Evaluation, score, with_predictions
-from wastebench.models.exhibits import Exhibit
-from wastebench.models.saving import load_histories, load_model
-from wastebench.stages.settling import current_items, settle
+from wastebench.models.saving import load_histories
+from wastebench.stages.settling import settle
 
-_EXPLAINED = 4
-
-
-@dataclass(frozen=True)
-class Report:
-    dataset: str
-    run: str
-    html: Path
-    json: Path
-    markdown: Path
+Runs = str | Sequence[str] | None
 
 
 def evaluate(name: str, *, run: str | None = None) -> Evaluation:
@@ -44,72 +26,6 @@ def evaluate(name: str, *, run: str | None = None) -> Evaluation:
     store = Store.open(name)
     record = find_run(store, run)
     return _score(store, record, publish(store, record))
-
-
-def report(
-    name: str, *, run: str | None = None, out: str | Path | None = None, explain: Sequence[str] = ()
-) -> Report:
-    """Write report.html, report.json and report.md into `out`, or into wastebench's own folder.
-
-    A model that can show its workings does so on its surest mistakes, or on the photos that
-    `explain` names.
-    """
-    store = Store.open(name)
-    record = find_run(store, run)
-    folder = store.reports_folder / record.key if out is None else report_folder(store, out)
-    items = current_items(store)
-    predicted = with_predictions(items, read_predictions(store, record), record)
-    content = Content(
-        _score(store, record, predicted),
-        record,
-        items,
-        predicted,
-        dataset_warnings(items, store.state.overlaps),
-        training := Training(record, load_histories(model_folder(store, record))),
-        _exhibits(
-            store, training, _photos_named(items, explain) if explain else predicted, explain
-        ),
-    )
-    return Report(name, record.name, *write_report(content, folder))
-
-
-def _photos_named(items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    paths = items["path"].map(lambda path: Path(path).as_posix())
-    found = []
-    for typed in names:
-        ending = typed.replace("\\", "/")
-        found.append(readable(items[(paths == ending) | paths.str.endswith(f"/{ending}")]))
-        if found[-1].empty:
-            raise WastebenchError(f"No photo's path ends in '{typed}'. Check --explain.")
-    return pd.concat(found)
-
-
-def _exhibits(
-    store: Store, training: Training, photos: pd.DataFrame, asked: Sequence[str]
-) -> list[Exhibit]:
-    run = training.run
-    if not training.kept.has_exhibits:
-        if asked:
-            raise WastebenchError(f"The model of run '{run.name}' has no workings to --explain.")
-        return []
-    if not asked:
-        tested = photos[photos["shown_as"] == TESTED]
-        wrong = tested.assign(wrong=tested["truth"] != tested["predicted"])
-        photos = wrong.sort_values(["wrong", "confidence"], ascending=False).head(_EXPLAINED)
-    try:
-        return load_model(run, model_folder(store, run)).exhibits(images_of(photos))
-    except WastebenchError as error:  # The figures stand without the model or the photos.
-        if asked:
-            raise
-        console.print(f"The report leaves out the model's workings. {error}", style="yellow")
-        return []
-
-
-def report_folder(store: Store, out: str | Path, files: Sequence[str] = FILES) -> Path:
-    folder = Path(out).expanduser().absolute()
-    store.refuse_inside_source(folder)
-    check_folder(folder, files)
-    return folder
 
 
 def publish(store: Store, run: Run) -> pd.DataFrame:
@@ -121,5 +37,18 @@ def publish(store: Store, run: Run) -> pd.DataFrame:
     return predicted
 
 
+def find_runs(store: Store, names: Runs) -> list[Run]:
+    """The runs named, or the latest."""
+    listed = [names] if isinstance(names, str) or not names else dict.fromkeys(names)
+    return [find_run(store, name or None) for name in listed]  # type: ignore[arg-type]
+
+
+def scored(store: Store, run: Run, items: pd.DataFrame) -> Scored:
+    predicted = with_predictions(items, read_predictions(store, run), run)
+    histories = load_histories(model_folder(store, run))
+    return Scored(run, _score(store, run, predicted), predicted, histories)
+
+
 def _score(store: Store, run: Run, predicted: pd.DataFrame) -> Evaluation:
-    return score(store.name, run, predicted, store.bins(predicted["original_label"]))
+    labels = pd.concat([predicted["original_label"], pd.Series(run.classes)])
+    return score(store.name, run, predicted, store.bins(labels))

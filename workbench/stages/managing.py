@@ -7,7 +7,7 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import delete_run, find_run
 from wastebench.datasets.store.views import save_views
 from wastebench.models.registry import BASELINES, DEFAULT_MODEL, find_model, known_models
-from wastebench.models.unfinished import find_unfinished
+from wastebench.models.unfinished import discard_unfinished, find_unfinished
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class ModelSummary:
 class Deleted:
     dataset: str
     run: str | None
+    unfinished: bool
 
 
 def list_datasets() -> list[DatasetSummary]:
@@ -77,13 +78,18 @@ def _describe_model(name: str) -> ModelSummary:
     return ModelSummary(recipe.name, summary, defaults, default=name == DEFAULT_MODEL)
 
 
-def delete(name: str, *, run: str | None = None) -> Deleted:
-    """Delete a dataset with its decisions and runs, or only one `run`. Source files stay."""
+def delete(name: str, *, run: str | None = None, unfinished: bool = False) -> Deleted:
+    """Delete a dataset with its decisions and runs, or only one `run`, or only the checkpoints of
+    `unfinished` trainings. Source files stay."""
+    if run is not None and unfinished:
+        raise WastebenchError("Give --run or --unfinished, not both.")
     store = Store.open(name)
-    if run is None:
+    if unfinished:
+        discard_unfinished(store.unfinished_folder)
+    elif run is None:
         store.delete()
     else:
         with store.editing():
             delete_run(store, find_run(store, run))
             save_views(store, store.state.runs[-1] if store.state.runs else None)
-    return Deleted(name, run)
+    return Deleted(name, run, unfinished)

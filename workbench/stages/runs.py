@@ -40,13 +40,13 @@ class Task:
     def of(cls, store: Store, level: str, classes: Sequence[str] | None) -> "Task":
         """Makes the default split if there is none."""
         plan, items = ensure_split(store)
-        vocabulary = _vocabulary(items[items["split"].notna()], level, classes)
+        names = vocabulary(items[items["split"].notna()], level, classes)
         # Test items that a reviewer set aside are predicted too, for the figure without the review.
         rejected = (items["excluded_reason"] == REVIEWER) & items["last_split"].notna()
-        wanted = items[LEVEL_COLUMNS[level]].isin(vocabulary)
+        wanted = items[LEVEL_COLUMNS[level]].isin(names)
         items = items[(items["split"].notna() | rejected) & wanted]
         items = items.dropna(subset="split_group").sort_values(["content_hash", "name"])
-        return cls(store, plan, items, level, vocabulary, classes is not None)
+        return cls(store, plan, items, level, names, classes is not None)
 
     @property
     def examples(self) -> Examples:
@@ -78,7 +78,7 @@ class Task:
             split=self.plan,
             counts={part: placed[part] for part in self.plan.parts if part in placed},
             fingerprint=self.fingerprint,
-            versions={library: version(library) for library in _LIBRARIES},
+            versions=library_versions(),
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=0,
             **model,
@@ -105,6 +105,10 @@ class Task:
         return run
 
 
+def library_versions() -> dict[str, str]:
+    return {library: version(library) for library in _LIBRARIES}
+
+
 def check_naming(run: str | None, level: str) -> None:
     if level not in LEVEL_COLUMNS:
         raise WastebenchError(f"--level is 'class' or 'major', not '{level}'.")
@@ -120,7 +124,7 @@ def refuse_taken(store: Store, name: str | None) -> None:
         )
 
 
-def _vocabulary(items: pd.DataFrame, level: str, chosen: Sequence[str] | None) -> list[str]:
+def vocabulary(items: pd.DataFrame, level: str, chosen: Sequence[str] | None) -> list[str]:
     labels = items[LEVEL_COLUMNS[level]]
     if labels.isna().any():
         raise WastebenchError(

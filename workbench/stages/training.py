@@ -92,6 +92,9 @@ def train(
     options = None if resume else Options(**given).checked()
     store = Store.open(name)
     earlier = _to_resume(store, given) if resume else None
+    named = [one for one in store.state.runs if one.name == run]
+    if resume and named and not earlier and given.keys() <= {"run", "seed"}:
+        return summarise(store, named[0], reused=True)
     options = options or Options(**(earlier.options if earlier else given)).checked()
     if options.members is not None:
         return summarise(store, combine_runs(store, options.members, given), reused=False)
@@ -153,11 +156,7 @@ def _to_resume(store: Store, given: Mapping[str, Any]) -> Unfinished | None:
                 return earlier
         except WastebenchError:  # The settings are another model's.
             continue
-    if not given.keys() - {"run", "seed"}:
-        raise WastebenchError(
-            f"'{store.name}' has no unfinished training to resume. `wastebench list` shows the "
-            "finished runs; to start one, give its options."
-        )
+    console.print("No unfinished training fits, so these options start afresh.", style="dim")
     return None
 
 
@@ -174,6 +173,7 @@ def _fit(task: Task, recipe: Recipe, wanted: Run, work: Unfinished) -> Run:
         save_run(run, trained.model, trained.histories, trained.held_back, folder)
 
     timed = replace(wanted, seconds=round(work.seconds_before + time.time() - work.started, 2))
+    training.measure_cost(trained.model, task.examples.images[0])
     stem = wanted.model.removeprefix("timm:") if recipe.presets else wanted.model.rpartition(":")[2]
     return task.finish(timed, stem.replace(":", "-"), trained.probabilities, trained.roles, save)
 

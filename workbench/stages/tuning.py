@@ -3,7 +3,6 @@
 import inspect
 import json
 import math
-import re
 import shlex
 import time as clock
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,12 +17,12 @@ from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.home import only_one
 from wastebench.datasets.pixels import hash_content
 from wastebench.datasets.progress import track
-from wastebench.datasets.runs import LABELS
 from wastebench.datasets.splits.plan import VAL
 from wastebench.datasets.store.dataset import Store
 from wastebench.evaluation import tuning
-from wastebench.evaluation.metrics import measure
-from wastebench.evaluation.report.tuning import FILES, write_tuning_report
+from wastebench.evaluation.metrics import macro_rates
+from wastebench.evaluation.report.document import slug, write_document
+from wastebench.evaluation.report.tuning import tuning_document
 from wastebench.evaluation.tuning import Estimate, Search, Tuned, Tuning
 from wastebench.models.registry import DEFAULT_MODEL, find_model
 from wastebench.models.training import carve_validation, has_folds, tested_items
@@ -32,11 +31,11 @@ from wastebench.models.tuning.plans import Plan, make_plans, read_seconds
 from wastebench.models.tuning.space import decode, read_space, rounded
 from wastebench.models.tuning.studies import Studies, sweep_points
 from wastebench.models.tuning.trials import Objective
-from wastebench.stages.evaluating import report_folder
+from wastebench.stages.reporting import report_folder
 from wastebench.stages.runs import Task
 from wastebench.stages.training import Options, given_options
 
-_REPEATS = 5
+_REPEATS = 6
 
 
 def tune(
@@ -99,10 +98,7 @@ def tune(
     store = Store.open(name)
     task = Task.of(store, options.level, options.classes)
     objective = _objective(task, options, fixed, weight)
-    stem = re.sub(r"\W+", "_", recipe.name, flags=re.ASCII)[:60]
-    folder = (
-        store.reports_folder / f"tuning_{stem}" if out is None else report_folder(store, out, FILES)
-    )
+    folder = report_folder(store, out, "tuning", f"tuning-{slug(recipe.name)}")
     typical = [rounded(decode(ranges, np.full(len(ranges), at))) for at in (0, -0.5, 0.5, -1, 1)]
     recipe.create(task.classes, seed, fixed).check_ready()
     with _database(task, options) as database:
@@ -124,7 +120,9 @@ def tune(
         ended = list(_until(deadline, track(steps, "Trials", count)))
         searches = [] if sweep else _searches(studies, plans)
     tuned = _summarise(name, options, objective, typed, searches, ended if sweep else [])
-    return Tuning(estimate, tuned, write_tuning_report(tuned, folder))
+    return Tuning(
+        estimate, tuned, write_document(tuning_document(tuned), tuned, folder, "tuning").html
+    )
 
 
 def _objective(task: Task, options: Options, fixed: Mapping[str, Any], weight: float) -> Objective:
@@ -140,13 +138,10 @@ def _objective(task: Task, options: Options, fixed: Mapping[str, Any], weight: f
     if len(np.unique(examples.labels[validation])) < 2:
         raise WastebenchError("Tuning needs validation items of two classes or more. Add photos.")
 
-    def rates(labels: np.ndarray, predicted: np.ndarray) -> tuple[float, float]:
-        answers = np.eye(len(task.classes))[predicted]
-        found = measure(labels, answers, np.arange(len(labels)), task.classes, LABELS)
-        return found.macro_recall or 0, found.macro_specificity or 0
-
     recipe = find_model(options.model)
-    return Objective(recipe, task.classes, fixed, options.seed, examples, validation, rates, weight)
+    return Objective(
+        recipe, task.classes, fixed, options.seed, examples, validation, macro_rates, weight
+    )
 
 
 @contextmanager

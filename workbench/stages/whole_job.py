@@ -10,11 +10,13 @@ from wastebench.datasets.home import data_folder
 from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.store.dataset import Store
 from wastebench.demo.messy_set import Drawn, draw_messy_set
+from wastebench.evaluation.report.writing import STEM
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.stages.auditing import Audited, audit
 from wastebench.stages.cleaning import Cleaned, clean
-from wastebench.stages.evaluating import Report, evaluate, report, report_folder
+from wastebench.stages.evaluating import evaluate
 from wastebench.stages.ingesting import Ingested, ingest
+from wastebench.stages.reporting import Report, report, report_folder
 from wastebench.stages.splitting import Split, ensure_split, summarise_split
 from wastebench.stages.training import Options, Trained, given_options, train
 
@@ -122,7 +124,7 @@ def _after_ingest(
 
     name = done(ingested).dataset
     store = Store.open(name)
-    folder = None if out is None else report_folder(store, out)
+    folder = None if out is None else report_folder(store, out, STEM, "")
     audited, cleaned = done(audit(name)), done(clean(name))
     plan, items = ensure_split(store, asked)
     split = done(summarise_split(store, plan, items))

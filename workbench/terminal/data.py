@@ -136,4 +136,5 @@ def _exported(result: Exported, out: Printer) -> None:
 @describe.register
 def _deleted(result: Deleted, out: Printer) -> None:
     what = f"run '{result.run}' of " if result.run else ""
+    what = "the unfinished trainings of " if result.unfinished else what
     out.say("Delete", f"Deleted {what}'{result.dataset}'. The photos were not touched.")

@@ -2,11 +2,12 @@
 
 from wastebench.datasets.errors import counted, listing
 from wastebench.datasets.runs import IMPORTED
+from wastebench.evaluation.report.breakdown import class_table, hazard_warning
 from wastebench.evaluation.report.wording import duration, interval, percent
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.stages.browsing import Browsing
-from wastebench.stages.evaluating import Report
 from wastebench.stages.previewing import Preview
+from wastebench.stages.reporting import Report
 from wastebench.stages.training import Trained
 from wastebench.stages.whole_job import Job
 from wastebench.terminal.printer import Printer, describe
@@ -39,21 +40,10 @@ def _evaluation(result: Evaluation, out: Printer) -> None:
             f"Before review: {percent(original.accuracy)} "
             f"({interval(original.accuracy_interval)}) on {counted(original.count, 'item')}.",
         )
-    figures = ("precision", "recall", "f1", "specificity", "auc")
-    rows = [
-        [row.name, f"{row.count:,}", *(percent(getattr(row, name)) for name in figures)]
-        for row in result.per_class
-    ]
-    rows += [
-        [f"{kind} mean", "", *(percent(getattr(result, f"{kind}_{name}")) for name in figures)]
-        for kind in ("macro", "weighted")
-    ]
-    out.gap()
-    out.table(["Class", "Items", "Precision", "Recall", "F1", "Specificity", "AUC"], rows, indent=2)
-    out.gap()
+    out.tables([class_table(result)])
     worst = [f"{pair.first}:{pair.second} ({pair.count})" for pair in result.worst_confusions]
     out.say("", worst and f"Most confused: {listing(worst[:3])}.")
-    out.say("", *result.notes, style="yellow")
+    out.say("", hazard_warning(result.slices), *result.notes, style="yellow")
 
 
 @describe.register

@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from wastebench.datasets.errors import listing
+from wastebench.evaluation.report import document
 
 INDENT = 10
 MOST_NAMED = 5
@@ -54,6 +55,12 @@ class Printer:
 
     def suggest(self, stage: str, *words: str) -> None:
         self.say(stage, shlex.join(["wastebench", *words]), style="green", wrap=False)
+
+    def tables(self, tables: Iterable[document.Table]) -> None:
+        for table in tables:
+            self.gap()
+            self.table(table.header, table.rows, left=table.left, indent=2)
+            self.gap()
 
     def gap(self) -> None:
         self._console.print()

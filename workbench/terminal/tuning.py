@@ -1,10 +1,11 @@
 """How a tuning reads."""
 
-from wastebench.datasets.errors import counted
-from wastebench.evaluation.report.wording import duration, p_value, percent
+from wastebench.datasets.errors import counted, listing
+from wastebench.evaluation.report.tuning import test_tables
+from wastebench.evaluation.report.wording import duration, percent
 from wastebench.evaluation.statistics import LEVEL
-from wastebench.evaluation.tuning import Estimate, Tuned, Tuning, describe_point
-from wastebench.terminal.printer import INDENT, Printer, describe
+from wastebench.evaluation.tuning import Estimate, Tuning, describe_point
+from wastebench.terminal.printer import Printer, describe
 
 
 @describe.register
@@ -32,29 +33,8 @@ def _tuning(tuning: Tuning, out: Printer) -> None:
         f"{duration(result.seconds)}.",
     )
     out.say("", *result.notes, style="yellow")
-    _tables(result, out)
+    out.tables(table for table in test_tables(result) if table.name != "wilcoxon")
+    clear = [f"{one.first} beats {one.second}" for one in result.duels if one.corrected_p < LEVEL]
+    out.say("", result.duels and f"Beyond chance: {listing(clear) or 'no difference'}.")
     out.say("Report", tuning.html, wrap=False)
     out.say("Next", result.command, style="green", wrap=False)
-
-
-def _tables(result: Tuned, out: Printer) -> None:
-    if len(result.standings) > 1:
-        beaten = [(duel.first, duel.second) for duel in result.duels if duel.corrected_p < LEVEL]
-        header = ["Optimiser", "Runs", "Mean best fitness", "Clearly beats"]
-        rows = [
-            [
-                one.optimizer,
-                len(one.best),
-                f"{one.mean:.2%}",
-                ", ".join(loser for winner, loser in beaten if winner == one.optimizer) or "none",
-            ]
-            for one in result.standings
-        ]
-    elif result.effects:
-        header = ["p for", "Shapiro–Wilk", "Levene", "Kruskal–Wallis"]
-        rows = [[one.setting, *map(p_value, vars(one.tests).values())] for one in result.effects]
-    else:
-        return
-    out.gap()
-    out.table(header, rows, indent=INDENT)
-    out.gap()

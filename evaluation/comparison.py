@@ -1,0 +1,175 @@
+"""Several runs side by side, and whether their differences are more than chance."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from wastebench.datasets.errors import WastebenchError, counted
+from wastebench.datasets.runs import IMPORTED, TESTED, Run
+from wastebench.evaluation.scoring import Evaluation
+from wastebench.evaluation.statistics import LEVEL, Paired, compare_paired, holm
+from wastebench.models.history import History
+
+_LAST_EPOCHS = 10
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A run, with all that is known of it."""
+
+    run: Run
+    evaluation: Evaluation
+    predicted: pd.DataFrame
+    histories: list[History]
+
+    @property
+    def tested(self) -> pd.DataFrame:
+        tested = self.predicted[self.predicted["shown_as"] == TESTED]
+        return tested.assign(right=(tested["truth"] == tested["predicted"]).astype(bool))
+
+
+@dataclass(frozen=True)
+class Spread:
+    count: int
+    mean: float
+    deviation: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Spread | None":
+        if len(values) < 2:
+            return None
+        return cls(len(values), float(np.mean(values)), float(np.std(values, ddof=1)))
+
+
+@dataclass(frozen=True)
+class Entry:
+    run: str
+    model: str
+    evaluation: Evaluation
+    parameters: int | None
+    seconds: float | None
+    latency_ms: float | None
+    hardware: str | None
+    epochs: int | None
+    last_accuracy: float | None
+    """The mean on validation items over the last ten epochs."""
+    last_loss: float | None
+    over_folds: Spread | None
+    over_seeds: Spread | None
+    """Over the compared runs that differ from this one in their seed alone."""
+
+
+@dataclass(frozen=True)
+class Difference(Paired):
+    first: str
+    second: str
+    count: int
+    corrected_p: float
+    over_folds: Spread | None
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    dataset: str
+    runs: list[Entry]
+    """The most accurate first."""
+    differences: list[Difference]
+    notes: list[str]
+
+
+def compare_runs(dataset: str, scored: Sequence[Scored]) -> Comparison:
+    for one in scored:
+        if (one.run.level, one.run.classes) != (scored[0].run.level, scored[0].run.classes):
+            raise WastebenchError(
+                f"Runs '{scored[0].run.name}' and '{one.run.name}' have different classes, so "
+                "their figures do not compare. Choose runs with the same --level and --classes."
+            )
+    ranked = sorted(scored, key=lambda one: -one.evaluation.accuracy)
+    tested = {one.run.name: one.tested for one in ranked}
+    pairs = [
+        (a, b, shared)
+        for a, b in combinations(tested, 2)
+        if len(shared := tested[a].index.intersection(tested[b].index))
+    ]
+    notes = [f"{one.run.name}: {note}" for one in ranked for note in one.evaluation.notes]
+    if len({frozenset(table.index) for table in tested.values()}) > 1:
+        notes.append(
+            "The runs held out different items. Each is scored on its own, and each pair is "
+            "compared on the items that both held out, if there are any."
+        )
+    entries = [_entry(one, tested[one.run.name], ranked) for one in ranked]
+    return Comparison(dataset, entries, _differences(pairs, tested), notes)
+
+
+def _entry(one: Scored, tested: pd.DataFrame, everyone: Sequence[Scored]) -> Entry:
+    def recipe(run: Run) -> str:
+        return json.dumps([run.model, run.description, run.settings], sort_keys=True)
+
+    def last_mean(figure: str) -> float | None:
+        values = [getattr(epoch, figure) for epoch in kept.epochs[-_LAST_EPOCHS:]]
+        return float(np.mean(values)) if values and None not in values else None
+
+    kept = one.histories[-1] if one.histories else History()
+    seeds = {
+        other.run.seed: other.evaluation.accuracy
+        for other in everyone
+        if recipe(other.run) == recipe(one.run)
+    }
+    return Entry(
+        run=one.run.name,
+        model=one.run.model,
+        evaluation=one.evaluation,
+        parameters=kept.parameters,
+        seconds=None if one.run.model == IMPORTED else one.run.seconds,
+        latency_ms=kept.latency_ms,
+        hardware=kept.hardware,
+        epochs=len(kept.epochs) or None,
+        last_accuracy=last_mean("validation_accuracy"),
+        last_loss=last_mean("validation_loss"),
+        over_folds=Spread.of(tested.groupby("part")["right"].mean().tolist()),
+        over_seeds=Spread.of(list(seeds.values())),
+    )
+
+
+def _differences(
+    pairs: Sequence[tuple[str, str, pd.Index]], tested: dict[str, pd.DataFrame]
+) -> list[Difference]:
+    tables = [(tested[a].loc[shared], tested[b].loc[shared]) for a, b, shared in pairs]
+    tests = [
+        compare_paired(
+            first["right"].to_numpy(),
+            second["right"].to_numpy(),
+            first["group"].to_numpy(str),
+            confidence=1 - LEVEL / len(pairs),
+        )
+        for first, second in tables
+    ]
+    found = []
+    for (a, b, shared), (first, second), test, p in zip(
+        pairs, tables, tests, holm([test.p for test in tests]), strict=True
+    ):
+        by_fold = (first["right"].astype(int) - second["right"]).groupby(first["part"]).mean()
+        found.append(
+            Difference(
+                **vars(test),
+                first=a,
+                second=b,
+                count=len(shared),
+                corrected_p=p,
+                over_folds=Spread.of(by_fold.tolist()),
+                verdict=_verdict(a, b, test, p, len(shared)),
+            )
+        )
+    return found
+
+
+def _verdict(first: str, second: str, test: Paired, p: float, count: int) -> str:
+    if p >= LEVEL:
+        return f"{counted(count, 'test item')} cannot tell {first} from {second}."
+    winner, loser = (first, second) if test.difference > 0 else (second, first)
+    return f"{winner} beats {loser}, by {100 * abs(test.difference):.1f} points."

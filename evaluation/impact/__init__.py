@@ -1,0 +1,1 @@
+"""What sorting saves the environment, and what a model's mistakes cost."""

@@ -1,0 +1,151 @@
+"""The report on environmental impact."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from wastebench.datasets.errors import counted, listing
+from wastebench.evaluation.impact.accounting import Amount, ClassImpact, Impact
+from wastebench.evaluation.impact.factors import FACTOR_COLUMNS, ITEM_COLUMNS, Factors
+from wastebench.evaluation.report.document import Document, Section, Table, Text
+from wastebench.evaluation.report.wording import percent
+
+_NOT_MODELLED = "not modelled"
+
+
+def impact_document(impact: Impact, factors: Factors) -> Document:
+    basis = (
+        "Their true classes are not known, so each answer is taken to be right as often as it was "
+        "on the run's test items."
+        if impact.on_new_photos
+        else "These are the items that the run held out."
+    )
+    lead = (
+        f"{counted(impact.count, 'item')}, sorted by run {impact.run}, against sending all to "
+        f"{impact.baseline}. {basis}"
+    )
+    method = (
+        "A recyclable is recycled if it reaches its own material's line, kitchen waste goes to "
+        f"{impact.kitchen} if it reaches its stream, and a hazardous item is diverted if it "
+        f"reaches its own. All else goes to {impact.baseline}. A saving is the mass times the "
+        "difference between the two treatments' factors, and can be negative. The harm that a "
+        "stray item does to its neighbours is not modelled. Ranges hold 95% of draws over each "
+        "class's mass and over the test groups. They leave out the factors' own uncertainty; "
+        "ours are US averages."
+    )
+    return Document(
+        "Environmental impact",
+        impact.dataset,
+        [Text(lead), *(Text(note, "note") for note in gaps(impact))],
+        [
+            Section("totals", "Totals", main_tables(impact)),
+            Section("by-class", "Classes", [_classes(impact)]),
+            Section("method", "Method", [Text(method), *_inputs(impact, factors)]),
+        ],
+        [
+            (
+                f"{_number(one.sorted_by_model.value)} {one.unit}",
+                one.what,
+                f"mistakes cost {_amount(one.lost)}",
+            )
+            for one in impact.savings[:3]
+        ],
+    )
+
+
+def gaps(impact: Impact) -> list[str]:
+    return [
+        f"Not modelled for {what}: {listing(names, 50)}."
+        for what, names in impact.not_modelled.items()
+    ]
+
+
+def main_tables(impact: Impact) -> list[Table]:
+    savings = [
+        [
+            f"{one.what}, {one.unit}",
+            *map(_amount, (one.sorted_by_model, one.sorted_perfectly, one.lost)),
+        ]
+        for one in impact.savings
+    ]
+    streams = [
+        [one.name, f"{one.items:,}", _amount(one.kg), _amount(one.misplaced_kg)]
+        for one in impact.streams
+    ]
+    tables = [
+        Table(
+            "savings",
+            f"Against {impact.baseline}",
+            ["", "By the model", "Sorted perfectly", "Lost to mistakes"],
+            savings,
+        ),
+        Table(
+            "streams",
+            "Mass by stream",
+            ["Sent to", "Items", "Mass, kg", "Of which misplaced"],
+            streams,
+        ),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _classes(impact: Impact) -> Table:
+    def row(one: ClassImpact) -> list[str]:
+        saved = (
+            _NOT_MODELLED if value is None else _number(value) for value in one.per_kg.values()
+        )
+        return [one.name, one.bin or "none", f"{one.items:,.0f}", percent(one.recovered), *saved]
+
+    header = ["Class", "Bin", "Items", "Rightly sent", "kg CO2e saved per kg", "MJ saved per kg"]
+    return Table("classes", "What each class saves", header, list(map(row, impact.classes)), left=2)
+
+
+def _inputs(impact: Impact, factors: Factors) -> Iterable[Table]:
+    """In the form that --factors reads, so that their CSV files can be edited and handed back."""
+    items = {one.name: one.item for one in impact.classes if one.item}
+    masses = [
+        [
+            name,
+            it.material,
+            *(f"{g:g}" for g in it.grams),
+            it.substance,
+            *(f"{mg:g}" if it.substance else "" for mg in it.milligrams),
+            it.source,
+        ]
+        for name, it in items.items()
+    ]
+    used = [
+        [
+            material,
+            treatment,
+            *("" if value is None else value for value in (one.kg_co2e_per_kg, one.mj_per_kg)),
+            one.source,
+        ]
+        for material in sorted({item.material for item in items.values()})
+        for treatment in (impact.baseline, "recycling", impact.kitchen)
+        if (one := factors.factor(material, treatment))
+    ]
+    note = "To replace any of these, edit this table's CSV file and give it as --factors."
+    yield Table(
+        "masses", "Masses and materials", ITEM_COLUMNS, masses, note, left=len(ITEM_COLUMNS)
+    )
+    yield Table(
+        "factors",
+        "Factors",
+        FACTOR_COLUMNS,
+        used,
+        "An empty cell has no factor that we trust.",
+        left=len(FACTOR_COLUMNS),
+    )
+
+
+def _number(value: float) -> str:
+    rounded = float(f"{value:.3g}") + 0
+    return (
+        f"{rounded:,.0f}" if abs(rounded) >= 100 else np.format_float_positional(rounded, trim="-")
+    )
+
+
+def _amount(amount: Amount) -> str:
+    low, high = _number(amount.low), _number(amount.high)
+    return _number(amount.value) + (f" ({low} to {high})" if low != high else "")

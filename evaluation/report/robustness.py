@@ -1,0 +1,97 @@
+"""The report on a run's robustness."""
+
+import numpy as np
+
+from wastebench.datasets.errors import listing
+from wastebench.evaluation.metrics import Accuracy
+from wastebench.evaluation.report.document import Block, Document, Figure, Section, Table, Text
+from wastebench.evaluation.report.plots import COLOURS, interval_plot, plotting
+from wastebench.evaluation.report.wording import interval, percent
+from wastebench.evaluation.robustness import EDITS, Robustness
+
+
+def robustness_document(found: Robustness) -> Document:
+    return Document(
+        f"Robustness of run {found.run}",
+        found.dataset,
+        [Text(note, "note") for note in found.notes],
+        [
+            Section("edits", "Edited test photos", _edits(found)),
+            Section("sizes", "Less training data", _sizes(found)),
+            Section("transfer", "Other datasets", _transfers(found)),
+        ],
+    )
+
+
+def _cells(one: Accuracy) -> list[str]:
+    return [f"{one.count:,}", percent(one.accuracy), interval(one.accuracy_interval)]
+
+
+_FIGURES = ["Items", "Accuracy", "95% interval"]
+
+
+def _edits(found: Robustness) -> list[Block]:
+    if not found.conditions:
+        return []
+    rows = [
+        [
+            one.name,
+            *_cells(one),
+            "{:+.1f} ({:+.1f} to {:+.1f})".format(
+                *100 * np.array([one.change, *one.change_interval])
+            )
+            if one.name in EDITS
+            else "",
+        ]
+        for one in found.conditions
+    ]
+    edits = "; ".join(f"{name}, {how}" for name, (how, _) in EDITS.items())
+    note = (
+        f"The changes' intervals are paired, and corrected for {len(EDITS)} comparisons. The "
+        f"edits: {edits}."
+    )
+    return [
+        Figure("edits", interval_plot({one.name: one for one in found.conditions})),
+        Table("by-edit", "Accuracy by edit", ["Photos", *_FIGURES, "Change, points"], rows, note),
+    ]
+
+
+def _sizes(found: Robustness) -> list[Block]:
+    if not found.sizes:
+        return []
+    counts = [one.train_count for one in found.sizes]
+    with plotting() as plot:
+        (axes,) = plot.axes
+        bounds = 100 * np.array([one.accuracy_interval for one in found.sizes]).T
+        axes.fill_between(counts, *bounds, color=COLOURS[0], alpha=0.12, lw=0)
+        axes.plot(counts, [100 * one.accuracy for one in found.sizes], "o-")
+        axes.set(xscale="log", title="Accuracy and its 95% interval, %", xlabel="Training items")
+        axes.set_xticks(counts, [f"{count:,}" for count in counts])
+        axes.minorticks_off()
+    rows = [[f"{one.train_count:,}", *_cells(one)] for one in found.sizes]
+    note = "Each model has the run's settings. Its training set holds the smaller ones."
+    return [
+        Figure("sizes", plot),
+        Table("by-size", "Accuracy by training items", ["Trained on", *_FIGURES], rows, note),
+    ]
+
+
+def _transfers(found: Robustness) -> list[Block]:
+    rows = [
+        [one.dataset, level, *_cells(accuracy), f"{one.shared:,}"]
+        for one in found.transfers
+        for level, accuracy in (("class", one.by_class), ("bin", one.by_bin))
+        if accuracy
+    ]
+    notes = [
+        f"In {one.dataset}, the run has no class for {listing(one.unmatched, 50)}, so those count "
+        "by bin only."
+        for one in found.transfers
+        if one.unmatched
+    ]
+    header = ["Dataset", "Scored by", *_FIGURES, "Shared, left out"]
+    return (
+        [Table("by-dataset", "Accuracy elsewhere", header, rows, " ".join(notes), left=2)]
+        if rows
+        else []
+    )

@@ -1,0 +1,150 @@
+"""reproduce: a paper's experiments on a dataset of one's own. It makes no runs."""
+
+import json
+import math
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wastebench.datasets.errors import WastebenchError, listing
+from wastebench.datasets.home import only_one
+from wastebench.datasets.items import COPY, LABEL_CONFLICT, LEAK, fingerprint, images_of
+from wastebench.datasets.runs import LEVEL_COLUMNS
+from wastebench.datasets.splits.plan import check_seed
+from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.taxonomy.names import fold
+from wastebench.evaluation.report.document import (
+    Block,
+    Summarised,
+    Text,
+    Written,
+    slug,
+    write_document,
+)
+from wastebench.evaluation.report.reproducing import (
+    Reproduced,
+    finding_table,
+    reproduction_document,
+)
+from wastebench.evaluation.reproduction.recipes import load_recipe
+from wastebench.evaluation.reproduction.running import Budget, Material, Reproduction
+from wastebench.models.contract import Examples
+from wastebench.models.tuning.plans import read_seconds
+from wastebench.stages.auditing import update_groups
+from wastebench.stages.reporting import report_folder
+from wastebench.stages.runs import check_naming, library_versions, vocabulary
+from wastebench.stages.settling import settled, stored_items
+from wastebench.stages.training import given_options
+
+
+@dataclass(frozen=True)
+class Reproducing(Reproduced, Summarised):
+    report: Written
+
+    def summary(self) -> list[Block]:
+        return [Text(f"Budget: {self.budget}."), *map(finding_table, self.findings)]
+
+
+def reproduce(
+    paper: str | Path,
+    name: str | None = None,
+    *,
+    only: Sequence[str] | None = None,
+    epochs: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    trials: int | None = None,
+    repeats: int | None = None,
+    time: str | float | None = None,
+    level: str = "class",
+    classes: Sequence[str] | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+) -> Reproducing:
+    """Run the recipe `paper`, a built-in one or a YAML file, on the dataset `name` or the only one.
+
+    `epochs`, `settings` and `trials` shrink the paper's budget. `only` names the experiments to
+    train for, and after `time` no training is begun. The same call again goes on from there.
+    """
+    check_seed(seed)
+    check_naming(None, level)
+    if any(number is not None and number < 1 for number in (trials, repeats)):
+        raise WastebenchError("--trials and --repeats must be 1 or more.")
+    stem, recipe = load_recipe(paper)
+    smaller = given_options({}, {"epochs": epochs}, settings).get("settings", {})
+    budget = Budget(
+        smaller, trials, repeats, math.inf if time is None else read_seconds(time), only or ()
+    )
+    reproduction = Reproduction(recipe, budget, seed)
+    store = Store.open(_only_dataset() if name is None else name)
+    stem = slug(stem) or "reproduction"
+    folder = report_folder(store, out, stem, "all-reproductions")
+    material = _material(store, level, classes, recipe.classes)
+    root = store.folder / "reproductions"
+    with only_one(root / f"{stem}.lock", "Another command is reproducing this paper. Wait for it."):
+        findings = reproduction.run(material, root)
+
+    stated = [f"{key}={value}" for key, value in smaller.items()]
+    options = {"only": only, "classes": classes, "trials": trials, "repeats": repeats, "time": time}
+    options |= {"level": level != "class" and level, "seed": seed}
+    words = ["wastebench", "reproduce", Path(paper).name, store.name]
+    words += [word for one in stated for word in ("--set", one)]
+    for option, value in options.items():
+        words += (
+            [f"--{option}", ",".join(value) if option in ("only", "classes") else str(value)]
+            if value
+            else []
+        )  # type: ignore[arg-type]
+    stated += [f"{trials} trials"] if trials else []
+    found = Reproduced(
+        dataset=store.name,
+        recipe=stem,
+        title=recipe.title,
+        classes=material.classes,
+        ratio=recipe.ratio,
+        protocol=dict(recipe.protocol),
+        budget=f"{listing(stated)}, in place of the recipe's own" if stated else "the recipe's own",
+        command=shlex.join(words),
+        findings=findings,
+    )
+    return Reproducing(
+        **vars(found), report=write_document(reproduction_document(found), found, folder, stem)
+    )
+
+
+def _only_dataset() -> str:
+    names = Store.names()
+    if len(names) != 1:
+        known = f"one of {listing(names)}" if names else "one that `wastebench ingest` has made"
+        raise WastebenchError(f"Name the dataset after the paper: {known}.")
+    return names[0]
+
+
+def _material(
+    store: Store, level: str, chosen: Sequence[str] | None, papers: list[str] | None
+) -> Material:
+    with store.editing():
+        update_groups(store)
+        # As cleaning would leave them, whether or not it has been run, and with no split's leaks.
+        items = settled(store, stored_items(store), None, "apply")
+    column = LEVEL_COLUMNS[level]
+    reason = items["excluded_reason"]
+    items = items[
+        (reason.isna() | reason.isin([COPY, LABEL_CONFLICT, LEAK])) & items["label"].notna()
+    ]
+    if (
+        chosen is None
+        and papers
+        and set(map(fold, papers)) <= set(map(fold, items[column].dropna()))
+    ):
+        chosen = papers
+    classes = vocabulary(items, level, chosen)
+    items = items[items[column].isin(classes)].sort_values(["content_hash", "name"])
+    labels = pd.Index(classes).get_indexer(items[column])
+    raw = Examples(images_of(items), labels, items["shot_group"].to_numpy(str))
+    clean = raw.where(~items["excluded_reason"].isin([COPY, LABEL_CONFLICT]).to_numpy())
+    seen = fingerprint(items[["content_hash", column, "shot_group", "excluded_reason"]])
+    return Material(classes, clean, raw, json.dumps([seen, library_versions()]))
