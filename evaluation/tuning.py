@@ -1,6 +1,6 @@
 """What a tuning found: the best point, how the optimisers compare, and what each setting does."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -143,7 +143,3 @@ def best_of_sweep(sweep: Sequence[Outcome]) -> Outcome:
     return max(
         by_point.values(), key=lambda some: float(np.mean([one.fitness or 0 for one in some]))
     )[0]
-
-
-def describe_point(point: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in point.items())

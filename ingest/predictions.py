@@ -16,8 +16,10 @@ from wastebench.ingest.files import File
 from wastebench.ingest.matching import ImageIndex
 from wastebench.ingest.readers.lists import PATH_TITLES, parquet_rows, plain_title
 
-_ANSWER = ("prediction", "predicted", "pred", "predictedlabel", "predictedclass", "预测")
-_ANSWER += ("ypred", "predlabel", "predclass")
+_ANSWER = (
+    *("prediction", "predicted", "pred", "predictedlabel", "predictedclass"),
+    *("ypred", "predlabel", "predclass", "预测"),
+)
 _ANSWER_IF_ALONE = ("label", "class", "类别")
 _CONFIDENCE = ("confidence", "conf", "score", "probability", "prob", "置信度")
 _PROBABILITY_PREFIX = re.compile(r"(p|prob|proba|probability|score)[\s_:.-]+")

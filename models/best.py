@@ -8,6 +8,7 @@ from wastebench.models.contract import Settings
 from wastebench.models.ensemble import Ensemble, Member
 from wastebench.models.runtimes import choose_runtime
 
+_Name = Literal["base", "large", "fine-tuned"]
 _BASE, _LARGE = (f"vit_{size}_patch14_dinov2.lvd142m" for size in ("base", "large"))
 _RECIPES = {
     "base": [Member(model=f"frozen:{_BASE}@224+siglip")],
@@ -22,13 +23,17 @@ _RECIPES = {
 }
 
 
-def _for_this_machine() -> str:
-    by_runtime = {"cuda-fp16": "fine-tuned", "mps-fp16": "large", "cpu-bf16": "large"}
+def _for_this_machine() -> _Name:
+    by_runtime: dict[str, _Name] = {
+        "cuda-fp16": "fine-tuned",
+        "mps-fp16": "large",
+        "cpu-bf16": "large",
+    }
     return by_runtime.get(choose_runtime().name, "base")
 
 
 class BestSettings(Settings):
-    recipe: Literal["base", "large", "fine-tuned"] = Field(default_factory=_for_this_machine)  # type: ignore[assignment]
+    recipe: _Name = Field(default_factory=_for_this_machine)
 
 
 class Best(Ensemble):

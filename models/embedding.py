@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -106,6 +107,9 @@ class Embedder(FrozenNetwork):
         self._backbone = backbone
         own_side = WORKING_SIDE if backbone == BACKBONE else input_of(backbone).side
         super().__init__(backbone, side or own_side, runtime)
+        if backbone == BACKBONE and self.runtime.device == "cpu":
+            # A lone photo is padded to a batch. A network this small is as fast in pairs.
+            self.runtime = replace(self.runtime, batch_size=2)
 
     @staticmethod
     def identity(embeddings: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
@@ -73,7 +74,7 @@ def write_onnx(model: Adapter, bins: Mapping[str, str | None], path: Path) -> No
         )
     names = {"label": model.classes, "major": [bins.get(name) or "" for name in model.classes]}
     for output, texts in names.items():
-        encoded = [text.encode() for text in texts]
+        encoded: Any = [text.encode() for text in texts]
         graph.initializer.append(
             helper.make_tensor(f"{output}_names", TensorProto.STRING, [len(texts)], encoded)
         )

@@ -103,6 +103,7 @@ def test_users_replace_masses_and_factors(tmp_path):
         ("class,grams\nglass,heavy", "not a plain number"),
         ("class;grams\nglass;1,200", "two ways"),
         ("class,grams_low,grams_high\nglass,9,2", "from 9 to 2"),
+        ("class,grams_low,grams_high,remarks\nglass,,2,new", "only one end"),
         ("class,kilograms\nglass,2", "it has kilograms"),
         ("class,material\nhat,glass", "no mass"),
         ("class,grams,material\nhat,3,felt", "no factors for the material felt"),

@@ -23,6 +23,8 @@ ITEM_COLUMNS = (
     "source",
 )
 FACTOR_COLUMNS = ("material", "treatment", "kg_co2e_per_kg", "mj_per_kg", "source")
+# Other columns are remarks, but one of these under a wrong title must not be passed over.
+_QUANTITY = re.compile(r"gram|mass|weight|low|high|co2|energy|(\b|_)(k?g|mg|mj)(\b|_)")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class Factor:
 class Factors:
     items: dict[str, Item] = field(default_factory=dict)
     treatments: dict[tuple[str, str], Factor] = field(default_factory=dict)
+
+    own_classes: list[str] = field(default_factory=list)
+    """Those that the user's files name."""
 
     @classmethod
     def load(cls, own: Sequence[Path] = ()) -> "Factors":
@@ -88,7 +93,9 @@ class Factors:
             )
         header = titles(rows[0])
         allowed = (*ITEM_COLUMNS, "grams", "mg") if "class" in header else FACTOR_COLUMNS
-        if strays := [title for title in header if title and title not in allowed]:
+        if strays := [
+            title for title in header if _QUANTITY.search(title) and title not in allowed
+        ]:
             raise UnreadableText(
                 path, f"it has {listing(strays)}, where it may have {listing(allowed)}"
             )
@@ -105,6 +112,8 @@ class Factors:
             raise cells.fault("has no mass in grams")
         if substance and not milligrams:
             raise cells.fault(f"names {substance}, but not its milligrams")
+        if cells.path.parent != Path(__file__).parent:
+            self.own_classes.append(cells.text("class"))
         # What a user's row leaves out stays as it was.
         self.items[fold(cells.text("class"))] = Item(
             cells.text("material") or (old.material if old else ""),
@@ -157,6 +166,8 @@ class _Cells:
         ends = [
             one for end in ("_low", "", "_high") if (one := self.number(unit + end)) is not None
         ]
+        if bool(self.text(f"{unit}_low")) != bool(self.text(f"{unit}_high")):
+            raise self.fault(f"has only one end of its range of {unit}")
         if ends and not 0 <= ends[0] <= ends[-1]:
             raise self.fault(f"has {unit} from {ends[0]:g} to {ends[-1]:g}")
         return (ends[0], ends[-1]) if ends else None

@@ -105,6 +105,7 @@ def _confidence(slices: Slices) -> list[Block]:
         )
     note = (
         "Left: a calibrated model follows the dashed line; the numbers count items. Right: these "
-        "are test items, so choose a threshold with predict --abstain, and not from this curve."
+        "are test items, so choose a threshold by abstaining on validation items, and not from "
+        "this curve."
     )
     return [Figure("confidence", plot, note)]

@@ -1,6 +1,7 @@
 """The report on several runs."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 from wastebench.datasets.errors import counted, listing
@@ -19,7 +20,14 @@ from wastebench.evaluation.report.document import (
 from wastebench.evaluation.report.galleries import thumbnails
 from wastebench.evaluation.report.plots import COLOURS, interval_plot, plotting
 from wastebench.evaluation.report.training import Training
-from wastebench.evaluation.report.wording import decimal, duration, interval, p_value, percent
+from wastebench.evaluation.report.wording import (
+    decimal,
+    describe_point,
+    duration,
+    interval,
+    p_value,
+    percent,
+)
 from wastebench.evaluation.statistics import LEVEL
 
 _ABSENT = "–"
@@ -29,7 +37,6 @@ _SHOWN, _ACROSS = 16, 8
 def comparison_document(comparison: Comparison, scored: Sequence[Scored]) -> Document:
     by_name = {one.run.name: one for one in scored}
     ranked, best = [by_name[entry.run] for entry in comparison.runs], comparison.runs[0]
-    models = [[one.run.name, one.run.description, Training(one.run, []).settings] for one in ranked]
     return Document(
         f"Comparison of {len(ranked)} runs",
         comparison.dataset,
@@ -58,11 +65,7 @@ def comparison_document(comparison: Comparison, scored: Sequence[Scored]) -> Doc
                 [_by_class(comparison, title) for title in list(CLASS_FIGURES)[:3]],
             ),
             Section("training", "Cost and training", [_cost(comparison), *_curves(ranked)]),
-            Section(
-                "method",
-                "Method",
-                [Table("models", "The runs", ["Run", "Model", "Settings"], models, left=3)],
-            ),
+            Section("method", "Method", [_models(ranked)]),
         ],
         [
             (
@@ -184,6 +187,24 @@ def _cost(comparison: Comparison) -> Table:
         f"last ten epochs, or all if there were fewer. Hardware: {machines or 'not known'}."
     )
     return _of_columns("cost", "Size and time", columns, note)
+
+
+def _models(ranked: Sequence[Scored]) -> Table:
+    settings = [Training(one.run, []).settings for one in ranked]
+    values: dict[str, list[str]] = {}
+    for key, value in chain.from_iterable(own.items() for own in settings):
+        values.setdefault(key, []).append(value)
+    shared = {key: some[0] for key, some in values.items() if some[1:] and len(set(some)) == 1}
+    rows = [
+        [
+            one.run.name,
+            one.run.description,
+            describe_point({k: v for k, v in own.items() if k not in shared}),
+        ]
+        for one, own in zip(ranked, settings, strict=True)
+    ]
+    note = f"The same wherever they apply: {describe_point(shared)}." if shared else ""
+    return Table("models", "The runs", ["Run", "Model", "Settings"], rows, note, left=3)
 
 
 def _curves(ranked: Sequence[Scored]) -> list[Block]:

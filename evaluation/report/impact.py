@@ -46,7 +46,8 @@ def impact_document(impact: Impact, factors: Factors) -> Document:
             (
                 f"{_number(one.sorted_by_model.value)} {one.unit}",
                 one.what,
-                f"mistakes cost {_amount(one.lost)}",
+                f"{_number(one.sorted_by_model.low)} to {_number(one.sorted_by_model.high)}; "
+                f"mistakes cost {_number(one.lost.value)}",
             )
             for one in impact.savings[:3]
         ],

@@ -42,10 +42,10 @@ class Plot:
 
 @contextmanager
 def plotting(columns: int = 1, height: float = 2.9, **options: Any) -> Iterator[Plot]:
-    import matplotlib
+    import matplotlib.rcsetup
     from matplotlib.figure import Figure
 
-    colours = {"axes.prop_cycle": matplotlib.cycler(color=COLOURS)}
+    colours = {"axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS)}
     with matplotlib.rc_context(_STYLE | colours), warnings.catch_warnings():  # type: ignore[arg-type]
         # The browser draws the text, with fonts that matplotlib need not have.
         warnings.filterwarnings("ignore", message="Glyph")

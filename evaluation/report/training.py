@@ -39,12 +39,12 @@ class Training:
         return notes
 
     @property
-    def settings(self) -> str:
+    def settings(self) -> dict[str, str]:
         def shown(key: str, value: object) -> object:
             return "auto" if value is None else describe(str(value)) if key == "augment" else value
 
         given = self.run.settings.items()
-        return ", ".join(f"{k}={shown(k, v)}" for k, v in given if k != "members" and v != {})
+        return {key: str(shown(key, one)) for key, one in given if key != "members" and one != {}}
 
     @cached_property
     def curves(self) -> Plot | None:

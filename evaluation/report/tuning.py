@@ -6,9 +6,9 @@ import pandas as pd
 from wastebench.datasets.errors import counted
 from wastebench.evaluation.report.document import Block, Document, Figure, Section, Table, Text
 from wastebench.evaluation.report.plots import COLOURS, Plot, plotting
-from wastebench.evaluation.report.wording import decimal, duration, p_value, percent
+from wastebench.evaluation.report.wording import decimal, describe_point, duration, p_value, percent
 from wastebench.evaluation.statistics import LEVEL
-from wastebench.evaluation.tuning import Tuned, describe_point
+from wastebench.evaluation.tuning import Tuned
 
 _RATES = ("fitness", "sensitivity", "specificity", "accuracy")
 

@@ -1,5 +1,7 @@
 """How figures are written, wherever they are shown."""
 
+from collections.abc import Mapping
+
 from wastebench.evaluation.metrics import Accuracy
 
 UNDEFINED = "undefined"
@@ -35,3 +37,7 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{seconds / length:.1f} {unit}"
     return f"{seconds:.1f} s"
+
+
+def describe_point(point: Mapping[str, object]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in point.items())

@@ -78,7 +78,7 @@ class Reproduction:
             )
         # One training may serve several rows, and must then answer for all of them.
         self._views: dict[str, dict[View, None]] = {}
-        taken = set()
+        taken: set[str] = set()
         for experiment in recipe.experiments:
             for row in experiment.rows:
                 for protocol in self._protocols(row):

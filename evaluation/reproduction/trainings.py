@@ -86,8 +86,14 @@ def run_training(
             metrics.accuracy,
             metrics.accuracy_interval,
             metrics.count,
-            *(metrics.macro_recall, metrics.macro_specificity, metrics.macro_auc),
-            *(history.parameters, seconds, history.latency_ms, history.hardware, found or None),
+            metrics.macro_recall,
+            metrics.macro_specificity,
+            metrics.macro_auc,
+            history.parameters,
+            seconds,
+            history.latency_ms,
+            history.hardware,
+            found or None,
         )
         if job.protocol.epoch == "last ten on test" and history.epochs:
             # Ten of the paper's fifty, so a fifth of a smaller budget.

@@ -58,7 +58,7 @@ class Batches(Dataset[Batch]):
         plain = list(map(self._picture, rows.first, rows.second, rows.share))
         drawn = [
             self._augmenter(picture, (self._seed, epoch, place))
-            for picture, place in zip(plain, places, strict=True)
+            for picture, place in zip(plain, places.tolist(), strict=True)
         ]
         arrays = (
             np.stack(drawn),

@@ -21,7 +21,7 @@ class Classifier(nn.Module):
         self.normalise, self.body = Normalise(wanted), body
         self.new_parameters = {parameter for module in new for parameter in module.parameters()}
         self.sharpness = nn.Buffer(torch.ones(1))
-        self.offsets = nn.Buffer(torch.zeros(1))
+        self.offsets: torch.Tensor = nn.Buffer(torch.zeros(1))
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         logits: torch.Tensor = self.body(self.normalise(pixels))

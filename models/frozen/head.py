@@ -85,7 +85,7 @@ def fit_head(
     head = KernelHead(
         mean=sample.mean(axis=0, dtype=np.float32),
         deviation=((sample.astype(np.float32).std(axis=0) + 1e-6) / emphasis).astype(np.float32),
-        gamma=np.float32(gamma)[None],
+        gamma=np.array([gamma], np.float32),
         landmarks=sample,
         weights=np.empty(0),
         offsets=seen_classes(labels, class_count),

@@ -32,7 +32,14 @@ class Attention(nn.Module):
 
 
 def lab_histogram(pixels: torch.Tensor) -> torch.Tensor:
-    """Each image's share of pixels in 8 × 8 × 8 bins of L (0 to 100), a and b (-128 to 128)."""
+    """Each image's share of pixels in each bin."""
+    bins = lab_bins(pixels)
+    ones = torch.ones_like(bins, dtype=pixels.dtype)
+    return pixels.new_zeros(len(pixels), BINS).scatter_add(1, bins, ones) / bins.shape[1]
+
+
+def lab_bins(pixels: torch.Tensor) -> torch.Tensor:
+    """Each pixel's place among 8 × 8 × 8 bins of L (0 to 100), a and b (-128 to 128)."""
     rgb = pixels.flatten(2).mT
     linear = torch.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
     xyz = linear @ linear.new_tensor(_TO_XYZ).T
@@ -40,6 +47,4 @@ def lab_histogram(pixels: torch.Tensor) -> torch.Tensor:
     # Greys lie on the edge between two bins. As in 8-bit LAB, rounding first puts them all in one.
     scaled = (2.55 * (116 * y - 16), 500 * (x - y) + 128, 200 * (y - z) + 128)
     light, a, b = ((one.round().clamp(0, 255) * LEVELS / 256).long() for one in scaled)
-    bins = (light * LEVELS + a) * LEVELS + b
-    counts = rgb.new_zeros(len(rgb), BINS).scatter_add(1, bins, torch.ones_like(x))
-    return counts / bins.shape[1]
+    return (light * LEVELS + a) * LEVELS + b

@@ -72,7 +72,7 @@ class BankedGraph(nn.Module):
         self.width = LAST_WIDTH // heads * heads
         self.bank = nn.Buffer(torch.zeros(1, inputs))
         self.filled = nn.Buffer(torch.zeros(1, dtype=torch.bool))
-        self.groups = nn.Buffer(torch.zeros(1, dtype=torch.long))
+        self.groups: torch.Tensor = nn.Buffer(torch.zeros(1, dtype=torch.long))
         # The bank as each layer takes it in.
         self.projected = nn.Buffer(torch.zeros(1, WIDTH))
         self.attended = nn.Buffer(torch.zeros(1, WIDTH // heads * heads))

@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-import cv2
 import numpy as np
 import torch
 from pydantic import Field
 from torch import nn
 
 from wastebench.datasets.balancing import spread_sample
-from wastebench.datasets.pixels import ImageRef
+from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.models.contract import Examples
 from wastebench.models.engine.classifier import Classifier
 from wastebench.models.exhibits import Exhibit, Panel
 from wastebench.models.networks.fine_tuned import BackboneSettings, OnBackbone
-from wastebench.models.papers.fusion_features import BINS, LEVELS, Attention, lab_histogram
+from wastebench.models.papers.fusion_features import (
+    BINS,
+    Attention,
+    lab_bins,
+    lab_histogram,
+)
 from wastebench.models.papers.fusion_graph import LAST_WIDTH, WIDTH, BankedGraph
 from wastebench.models.pretrained import Input, input_of
 
@@ -57,10 +61,10 @@ class FusionNetwork(Classifier):
             nn.Linear(LAST_WIDTH // 2, classes),
         )
         self.new_parameters = set(self.parameters()) - set(body.parameters())
-        self.hashes = nn.Buffer(torch.zeros(1, 32, dtype=torch.uint8))
+        self.hashes: torch.Tensor = nn.Buffer(torch.zeros(1, 32, dtype=torch.uint8))
         # For each training item: its split group, and its slot in the bank or -1.
-        self.group_of = nn.Buffer(torch.zeros(0), persistent=False)
-        self.slot_of = nn.Buffer(torch.zeros(0), persistent=False)
+        self.group_of: torch.Tensor = nn.Buffer(torch.zeros(0), persistent=False)
+        self.slot_of: torch.Tensor = nn.Buffer(torch.zeros(0), persistent=False)
 
     def nodes(self, pixels: torch.Tensor, plain: torch.Tensor | None = None) -> torch.Tensor:
         maps = self.attention(self.body.forward_features(self.normalise(pixels)))  # type: ignore[operator]
@@ -148,7 +152,8 @@ class GraphFusion(OnBackbone):
                 )
             row = [Panel(image.content_hash)]
             if self.settings.histogram:
-                row.append(Panel(_histogram_picture(node[WIDTH:]), "its commonest colours"))
+                bars = _histogram_picture(Pixels(self.side).load(image))
+                row.append(Panel(bars, "its commonest colours"))
             for at in weights.argsort(descending=True)[:_SHOWN_NEIGHBOURS]:
                 content_hash = bytes(self.network.hashes[slots[at]].tolist()).hex()
                 row.append(Panel(content_hash, f"attention {weights[at]:.0%}"))
@@ -164,13 +169,13 @@ def _full_precision(like: torch.Tensor) -> torch.autocast:
     return torch.autocast(like.device.type, enabled=False)
 
 
-def _histogram_picture(shares: np.ndarray) -> np.ndarray:
-    """A bar for each of the fullest bins, in the colour at the bin's centre."""
+def _histogram_picture(pixels: np.ndarray) -> np.ndarray:
+    """A bar for each of the fullest bins, in the mean colour of its pixels."""
     height, bar = 144, 16
-    picture = np.full((height, bar * _SHOWN_BINS, 3), 255, np.uint8)
-    for place, at in enumerate(np.argsort(-shares)[: min(_SHOWN_BINS, np.count_nonzero(shares))]):
-        centre = (np.array(np.unravel_index(at, (LEVELS,) * 3)) + 0.5) * 256 / LEVELS
-        colour = cv2.cvtColor(centre.astype(np.uint8)[None, None], cv2.COLOR_LAB2RGB)
-        top = min(height - 2, round(height * (1 - shares[at] / shares.max())))
+    bins = lab_bins(torch.tensor(pixels).permute(2, 0, 1)[None] / 255)[0].numpy()
+    sizes, picture = np.bincount(bins), np.full((height, bar * _SHOWN_BINS, 3), 255, np.uint8)
+    for place, at in enumerate(np.argsort(-sizes)[: min(_SHOWN_BINS, np.count_nonzero(sizes))]):
+        top = min(height - 2, round(height * (1 - sizes[at] / sizes.max())))
+        colour = pixels.reshape(-1, 3)[bins == at].mean(axis=0)
         picture[top:, place * bar + 1 : (place + 1) * bar - 1] = colour
     return picture

@@ -61,7 +61,7 @@ class PcaSDenseNet(Network):
 
     @property
     def pcanet(self) -> PcaNet:
-        return self.network.body[0]  # type: ignore[index, return-value]
+        return self.network.body[0]  # type: ignore[index]
 
     def build(self, fresh: bool) -> Classifier:
         settings = self.settings
@@ -94,7 +94,7 @@ class PcaSDenseNet(Network):
         if not self.pcanet.layers:
             return []
         kernels = [
-            Panel(_kernel_sheet(layer.kernels.cpu().numpy()), f"Layer {number}")  # type: ignore[operator, union-attr]
+            Panel(_kernel_sheet(layer.kernels.cpu().numpy()), f"Layer {number}")  # type: ignore[operator]
             for number, layer in enumerate(self.pcanet.layers, start=1)
         ]
         rows = []

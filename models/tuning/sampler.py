@@ -61,5 +61,5 @@ class SwarmSampler(BaseSampler):
         study._storage.set_trial_user_attr(trial._trial_id, _CLOCK, now)
         return decode(self._space, self._point)
 
-    def sample_independent(self, study: Study, trial: FrozenTrial, *_: Any) -> Any:  # type: ignore[override]
+    def sample_independent(self, study: Study, trial: FrozenTrial, *_: Any) -> Any:
         raise AssertionError("A swarm samples all its settings together.")

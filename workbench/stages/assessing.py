@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError, listing
+from wastebench.datasets.progress import console
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import find_run
 from wastebench.evaluation.impact.accounting import Impact, Sorting, assess
@@ -67,6 +68,9 @@ def impact(
     bins = store.bins(pd.concat([tested["label"], pd.Series(record.classes)]))
     sorting = Sorting(bins, record.level == "class", known, baseline, kitchen)
     found = assess(name, record.name, tested, sorting, new)
+    used = [one.item for one in found.classes]
+    if idle := [one for one in known.own_classes if not any(known.item(one) is it for it in used)]:
+        console.print(f"No item here is of your class {listing(idle)}.", style="yellow")
     written = write_document(impact_document(found, known), found, folder, _STEM)
     return Assessed(
         **vars(found), unreadable=[one.path for one in answers if one.unreadable], report=written

@@ -44,7 +44,7 @@ def combine_runs(store: Store, names: Sequence[str], given: Mapping[str, Any]) -
     shared = (role_table.notna().all(axis=1) & (role_table.nunique(axis=1) == 1)).to_numpy()
     probabilities = np.full((len(shared), len(task.classes)), np.nan)
     probabilities[shared] = np.mean([t["probabilities"][shared].tolist() for t in stored], axis=0)
-    roles = np.where(shared, stored[0]["role"], None)  # type: ignore[call-overload]
+    roles = stored[0]["role"].where(shared, None).to_numpy(object)
     held_back = _mean_answers([load_held_back(run, model_folder(store, run)) for run in runs])
 
     measure_cost(model, task.examples.images[0])

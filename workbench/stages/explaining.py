@@ -96,7 +96,7 @@ def _sections(
         chosen[" and ".join(pair)] = surest[between]
 
     kept = one.histories[-1] if one.histories else None
-    is_quick = kept and (kept.latency_ms or 0) < _MOST_LATENCY_MS
+    is_quick = kept is not None and (kept.latency_ms or 0) < _MOST_LATENCY_MS
     wants_heat = run.model != IMPORTED and (asked or is_quick)
     has_exhibits = kept and kept.has_exhibits
     model = (

@@ -88,16 +88,12 @@ def reproduce(
         findings = reproduction.run(material, root)
 
     stated = [f"{key}={value}" for key, value in smaller.items()]
-    options = {"only": only, "classes": classes, "trials": trials, "repeats": repeats, "time": time}
-    options |= {"level": level != "class" and level, "seed": seed}
+    options: dict[str, object] = {"only": ",".join(only or ()), "classes": ",".join(classes or ())}
+    options |= {"trials": trials, "repeats": repeats, "time": time, "seed": seed}
+    options |= {"level": level} if level != "class" else {}
     words = ["wastebench", "reproduce", Path(paper).name, store.name]
     words += [word for one in stated for word in ("--set", one)]
-    for option, value in options.items():
-        words += (
-            [f"--{option}", ",".join(value) if option in ("only", "classes") else str(value)]
-            if value
-            else []
-        )  # type: ignore[arg-type]
+    words += [word for key, value in options.items() if value for word in (f"--{key}", str(value))]
     stated += [f"{trials} trials"] if trials else []
     found = Reproduced(
         dataset=store.name,

@@ -2,9 +2,9 @@
 
 from wastebench.datasets.errors import counted, listing
 from wastebench.evaluation.report.tuning import test_tables
-from wastebench.evaluation.report.wording import duration, percent
+from wastebench.evaluation.report.wording import describe_point, duration, percent
 from wastebench.evaluation.statistics import LEVEL
-from wastebench.evaluation.tuning import Estimate, Tuning, describe_point
+from wastebench.evaluation.tuning import Estimate, Tuning
 from wastebench.terminal.printer import Printer, describe
 
 
