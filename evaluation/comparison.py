@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from wastebench.datasets.errors import WastebenchError, counted
+from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.runs import IMPORTED, TESTED, Run
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.evaluation.statistics import LEVEL, Paired, compare_paired, holm
@@ -96,7 +96,10 @@ def compare_runs(dataset: str, scored: Sequence[Scored]) -> Comparison:
         for a, b in combinations(tested, 2)
         if len(shared := tested[a].index.intersection(tested[b].index))
     ]
-    notes = [f"{one.run.name}: {note}" for one in ranked for note in one.evaluation.notes]
+    notes = [
+        f"{listing(one.run.name for one in ranked if note in one.evaluation.notes)}: {note}"
+        for note in dict.fromkeys(note for one in ranked for note in one.evaluation.notes)
+    ]
     if len({frozenset(table.index) for table in tested.values()}) > 1:
         notes.append(
             "The runs held out different items. Each is scored on its own, and each pair is "

@@ -69,35 +69,31 @@ def train_over_split(
     tested, histories = tested_items(parts, learnable), []
     roles[tested] = TESTED
 
-    def fit(one: Adapter, name: str, train: np.ndarray, validation: np.ndarray) -> np.ndarray:
-        if one.uses_validation and not validation.any():
-            validation = carve_validation(examples, train, one.seed)
+    def fit(one: Adapter, name: str, fold: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+        masks = learning_items(examples, parts, learnable, one.uses_validation, one.seed, fold)
         one.checkpoints = workspace and workspace / name
-        fit_model(one, examples.where(train & ~validation), examples.where(validation))
-        return validation
+        fit_model(one, *map(examples.where, masks))
+        return masks
 
-    nothing = np.zeros(len(examples), bool)
     if has_folds(parts):
         folds = in_natural_order(parts)
         for number, fold in enumerate(track(folds, "Training folds", len(folds))):
             inside, name = parts == fold, f"fold{number}"
             if not (workspace and (done := load_fold(workspace / name))):
                 fold_model = new_model()
-                fit(fold_model, name, learnable & ~inside, nothing)
+                fit(fold_model, name, fold)
                 fold_model.history.held_out = fold
                 done = fold_model.probabilities(examples.where(inside).images), fold_model.history
                 if workspace:
                     save_fold(*done, workspace / name)
             probabilities[inside] = done[0]
             histories.append(done[1])
-        train, validation = learnable, fit(model, "kept", learnable, nothing)
-    else:
-        train = learnable & (parts == TRAIN)
-        validation = fit(model, "kept", train, learnable & (parts == VAL) & ~tested)
+    train, validation = fit(model, "kept")
+    if not has_folds(parts):
         probabilities[tested] = model.probabilities(examples.where(tested).images)
 
     # Validation items come last, so that they are the ones held back if there are any.
-    train, held_back = train & ~validation, Answers.none(len(model.classes))
+    held_back = Answers.none(len(model.classes))
     found = [(train, OUT_OF_FOLD, out_of_fold(model, int(train.sum())))]
     if validation.any():
         found.append(
@@ -109,6 +105,22 @@ def train_over_split(
             if not has_folds(parts):
                 probabilities[chosen], roles[chosen] = rows, role
     return Trained(model, probabilities, roles, [*histories, model.history], held_back)
+
+
+def learning_items(
+    examples: Examples,
+    parts: np.ndarray,
+    learnable: np.ndarray,
+    needs_validation: bool,
+    seed: int,
+    fold: str | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the training and the validation items. Under folds, `fold` is left out."""
+    usable = learnable & (parts != fold if has_folds(parts) else ~tested_items(parts, learnable))
+    validation = usable & (parts == VAL)
+    if needs_validation and not validation.any():
+        validation = carve_validation(examples, usable, seed)
+    return usable & ~validation, validation
 
 
 def carve_validation(examples: Examples, train: np.ndarray, seed: int) -> np.ndarray:

@@ -64,7 +64,7 @@ def comparison_document(comparison: Comparison, scored: Sequence[Scored]) -> Doc
                 "Classes",
                 [_by_class(comparison, title) for title in list(CLASS_FIGURES)[:3]],
             ),
-            Section("training", "Cost and training", [_cost(comparison), *_curves(ranked)]),
+            Section("training", "Cost and training", [*_cost(comparison), *_curves(ranked)]),
             Section("method", "Method", [_models(ranked)]),
         ],
         [
@@ -166,7 +166,7 @@ def _by_class(comparison: Comparison, title: str) -> Table:
     return Table(CLASS_FIGURES[title], f"{title} by class", header, rows)
 
 
-def _cost(comparison: Comparison) -> Table:
+def _cost(comparison: Comparison) -> list[Table]:
     def column(figure: str, show: Callable[[Any], str]) -> list[str]:
         values = (getattr(entry, figure) for entry in comparison.runs)
         return [_ABSENT if value is None else show(value) for value in values]
@@ -186,7 +186,8 @@ def _cost(comparison: Comparison) -> Table:
         "pixels, when the run was trained. Late figures are means on the validation items over the "
         f"last ten epochs, or all if there were fewer. Hardware: {machines or 'not known'}."
     )
-    return _of_columns("cost", "Size and time", columns, note)
+    table = _of_columns("cost", "Size and time", columns, note)
+    return [table] if table.header[1:] else []
 
 
 def _models(ranked: Sequence[Scored]) -> Table:

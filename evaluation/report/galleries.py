@@ -17,6 +17,7 @@ from wastebench.datasets.progress import in_threads
 _MOST_PHOTOS = 1200
 _MOST_MISTAKES_IN_CELL = 60
 _MOST_CORRECT_IN_CELL = 12
+_WORST_CELLS, _ROW = 12, 6
 _LONG_SIDE = 220
 
 
@@ -41,8 +42,12 @@ def galleries(tested: pd.DataFrame, classes: list[str]) -> dict[str, list[Thumbn
     ).sort_values(["order", "name"])
     turn = ordered.groupby(["row", "column"]).cumcount()
     most = ordered["right"].map({True: _MOST_CORRECT_IN_CELL, False: _MOST_MISTAKES_IN_CELL})
-    # Cells take turns, so that each has photos however many there are.
-    shown = ordered.assign(turn=turn)[turn < most].sort_values("turn", kind="stable")
+    # Cells take turns, so that each has photos however many there are, after the worst have a row.
+    size = ordered.groupby(["row", "column"])["name"].transform("size").where(~ordered["right"], 0)
+    is_worst = size >= size[turn == 0].nlargest(_WORST_CELLS).min().clip(2)
+    shown = ordered.assign(turn=turn.mask(is_worst & (turn < _ROW), -1))[turn < most].sort_values(
+        "turn", kind="stable"
+    )
     shown = shown.head(_MOST_PHOTOS)
 
     cells: dict[str, list[Thumbnail]] = {}

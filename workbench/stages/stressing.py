@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from wastebench.datasets.balancing import sample_groups
@@ -13,7 +12,6 @@ from wastebench.datasets.curation.audit import find_groups
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import images_of, plain, readable
 from wastebench.datasets.runs import Run
-from wastebench.datasets.splits.plan import TRAIN, VAL
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import find_run, model_folder
 from wastebench.datasets.taxonomy.names import fold, in_natural_order
@@ -31,7 +29,7 @@ from wastebench.models.contract import Adapter, Examples
 from wastebench.models.embedding import Embedder
 from wastebench.models.registry import find_model
 from wastebench.models.saving import load_model
-from wastebench.models.training import carve_validation, fit_model, tested_items
+from wastebench.models.training import fit_model, learning_items
 from wastebench.stages.evaluating import scored
 from wastebench.stages.reporting import report_folder
 from wastebench.stages.runs import Task
@@ -108,18 +106,11 @@ def _training_items(store: Store, run: Run, model: Adapter) -> tuple[Examples, E
             f"The items or the split have changed since run '{run.name}', so its training cannot "
             "be repeated. Train again."
         )
-    parts, examples = task.parts, task.examples
-    if run.split.has_folds:
-        train, validation = (
-            task.learnable & (parts != run.split.parts[0]),
-            np.zeros(len(parts), bool),
-        )
-    else:
-        usable = task.learnable & ~tested_items(parts, task.learnable)
-        train, validation = usable & (parts == TRAIN), usable & (parts == VAL)
-    if model.uses_validation and not validation.any():
-        validation = carve_validation(examples, train, run.seed)
-    return examples.where(train & ~validation), examples.where(validation)
+    examples, first = task.examples, run.split.parts[0] if run.split.has_folds else None
+    train, validation = learning_items(
+        examples, task.parts, task.learnable, model.uses_validation, run.seed, first
+    )
+    return examples.where(train), examples.where(validation)
 
 
 def _transfer(store: Store, own: pd.DataFrame, run: Run, model: Adapter, other: Store) -> Transfer:

@@ -17,7 +17,6 @@ from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.home import only_one
 from wastebench.datasets.pixels import hash_content
 from wastebench.datasets.progress import track
-from wastebench.datasets.splits.plan import VAL
 from wastebench.datasets.store.dataset import Store
 from wastebench.evaluation import tuning
 from wastebench.evaluation.metrics import macro_rates
@@ -25,7 +24,7 @@ from wastebench.evaluation.report.document import slug, write_document
 from wastebench.evaluation.report.tuning import tuning_document
 from wastebench.evaluation.tuning import Estimate, Search, Tuned, Tuning
 from wastebench.models.registry import DEFAULT_MODEL, find_model
-from wastebench.models.training import carve_validation, has_folds, tested_items
+from wastebench.models.training import has_folds, learning_items
 from wastebench.models.tuning.outcomes import COMPLETE, Outcome
 from wastebench.models.tuning.plans import Plan, make_plans, read_seconds
 from wastebench.models.tuning.space import decode, read_space, rounded
@@ -131,10 +130,10 @@ def _objective(task: Task, options: Options, fixed: Mapping[str, Any], weight: f
             "Under folds every item is a test item, and tuning may see none. Split with a test "
             f"part first, as in `wastebench split {shlex.quote(task.store.name)} --ratio 70/15/15`."
         )
-    usable = task.learnable & ~tested_items(task.parts, task.learnable)
-    examples, validation = task.examples.where(usable), (task.parts == VAL)[usable]
-    if not validation.any():
-        validation = carve_validation(examples, ~validation, options.seed)
+    train, validation = learning_items(
+        task.examples, task.parts, task.learnable, True, options.seed
+    )
+    examples, validation = task.examples.where(train | validation), validation[train | validation]
     if len(np.unique(examples.labels[validation])) < 2:
         raise WastebenchError("Tuning needs validation items of two classes or more. Add photos.")
 
