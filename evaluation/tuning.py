@@ -87,7 +87,7 @@ class Estimate:
     """Still to run."""
     trial_seconds: float
     seconds: float
-    """At most: pruned and repeated trials take less."""
+    """At a typical point. Pruned and repeated trials take less, and costlier settings more."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ def _estimate(result: Estimate, out: Printer) -> None:
     out.say(
         "Estimate",
         f"{counted(result.trials, 'trial')} to go, at about {duration(result.trial_seconds)} each: "
-        f"up to {duration(result.seconds)}. You can stop at any time, and go on later.",
+        f"roughly {duration(result.seconds)}. You can stop at any time, and go on later.",
     )
 
 
