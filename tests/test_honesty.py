@@ -79,6 +79,17 @@ def test_a_given_split_is_kept_less_its_leaks(api, tmp_path, name, table):
     assert table(name).loc["glass/leak.jpg", "excluded_reason"] == "leak"
 
 
+def test_folds_in_place_of_a_given_split_bring_no_copy_back(api, tmp_path, name):
+    for material in ("glass", "paper"):
+        for seed in range(8):
+            photo = encoded(drawing(material, seed))
+            write(tmp_path / f"in/train/{material}/{seed}.jpg", photo)
+            for twin in "ab" * (seed < 2):
+                write(tmp_path / f"in/val/{material}/{twin}{seed}.jpg", photo)
+    job = api.run(tmp_path / "in", name=name, folds=2)
+    assert job.evaluation.count == job.clean.kept == 16
+
+
 @pytest.mark.parametrize("options", [{}, {"ratio": "8:2"}, {"folds": 3}])
 def test_a_model_learns_from_nothing_that_it_is_tested_on(api, cleaned, table, options):
     api.split(cleaned, **options)

@@ -108,12 +108,24 @@ def _judge_copies(
         kept=kept[copies.index],
         relabelled=relabelled[copies.index],
         labelled=copies["label"].notna(),
+        # A new split must not swap the best copy, which would bring a second one back in.
+        standing=copies["excluded_reason"] != COPY,
         # Keeping the held-out copy leaves the test set whole.
         held_out=place.map(lambda part: HELD_OUT_RANK.get(part, 0), na_action="ignore"),
         area=copies["width"] * copies["height"] * (1 - copies["padding"].astype(float).fillna(0)),
         brevity=-copies["name"].map(len).astype(int),
     ).sort_values(
-        ["kept", "relabelled", "labelled", "held_out", "area", "file_size", "brevity", "name"],
+        [
+            "kept",
+            "relabelled",
+            "labelled",
+            "standing",
+            "held_out",
+            "area",
+            "file_size",
+            "brevity",
+            "name",
+        ],
         ascending=False,
     )
     groups = best_first.groupby("copy_group")

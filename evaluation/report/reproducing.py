@@ -59,7 +59,7 @@ def reproduction_document(found: Reproduced) -> Document:
         done = sum(not cell.not_run for cell in cells)
         lead.append(Text(f"{done} of {len(cells)} figures were run.", "note"))
     sections = [Section(one.name, one.title, _blocks(one)) for one in found.findings]
-    return Document(f"reproduction of {found.title}", found.dataset, lead, sections)
+    return Document(f"{found.title}, reproduced", found.dataset, lead, sections)
 
 
 def finding_table(finding: Finding) -> Table:
