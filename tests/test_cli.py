@@ -49,7 +49,10 @@ def test_listings(job):
 def test_browse_serves_until_interrupted(job):
     words = ["browse", job.dataset, "--issue", "label_conflict", "--no-open", "--json"]
     with subprocess.Popen(
-        [sys.executable, "-m", "wastebench", *words], stdout=subprocess.PIPE
+        [sys.executable, "-m", "wastebench", *words],
+        stdout=subprocess.PIPE,
+        # A suite started in the background would hand on an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as app:
         try:
             shown = json.loads(app.stdout.readline())

@@ -37,7 +37,8 @@ def test_a_killed_training_is_no_run_and_resumes_to_the_unbroken_result(api, cle
     rows = table(cleaned)
     assert rows["confidence_killed"].equals(rows["confidence_unbroken"])
     assert api.describe_dataset(cleaned).unfinished == []
-    assert api.train(cleaned, run="killed", resume=True).reused
+    again = api.train(cleaned, resume=True)
+    assert (again.run, again.reused) == ("killed", True)
 
 
 def test_a_training_does_not_resume_on_other_items(api, cleaned, monkeypatch):

@@ -92,9 +92,12 @@ def train(
     options = None if resume else Options(**given).checked()
     store = Store.open(name)
     earlier = _to_resume(store, given) if resume else None
-    named = [one for one in store.state.runs if one.name == run]
-    if resume and named and not earlier and given.keys() <= {"run", "seed"}:
-        return summarise(store, named[0], reused=True)
+    if resume and not earlier:
+        ended = [one for one in store.state.runs if run in (None, one.name)]
+        if ended and given.keys() <= {"run"}:
+            console.print("No training is unfinished, so there is none to resume.", style="dim")
+            return summarise(store, ended[-1], reused=True)
+        console.print("No unfinished training fits, so these options start afresh.", style="dim")
     options = options or Options(**(earlier.options if earlier else given)).checked()
     if options.members is not None:
         return summarise(store, combine_runs(store, options.members, given), reused=False)
@@ -147,7 +150,7 @@ def summarise(store: Store, run: Run, *, reused: bool) -> Trained:
 
 
 def _to_resume(store: Store, given: Mapping[str, Any]) -> Unfinished | None:
-    """None if the options given fit no unfinished training; they then start one."""
+    """None if the options given fit no unfinished training."""
     for earlier in find_unfinished(store.unfinished_folder):
         stored = Options(**earlier.options)
         try:
@@ -156,7 +159,6 @@ def _to_resume(store: Store, given: Mapping[str, Any]) -> Unfinished | None:
                 return earlier
         except WastebenchError:  # The settings are another model's.
             continue
-    console.print("No unfinished training fits, so these options start afresh.", style="dim")
     return None
 
 
