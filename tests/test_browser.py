@@ -71,6 +71,10 @@ def test_the_app_opens_on_a_confusion_in_both_directions(api, job, page, table):
         )
 
 
+def test_the_app_can_make_its_label_schemas(job):
+    assert "major" in fo.load_dataset(job.dataset).generate_label_schemas(scan_samples=False)
+
+
 def test_an_empty_confusion_names_the_largest(api, job, table):
     made = {frozenset(pair) for pair in table(job.dataset)[["label", "pred_probe"]].to_numpy()}
     a, b = next(p for p in combinations(job.evaluation.classes, 2) if frozenset(p) not in made)

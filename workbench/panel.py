@@ -110,9 +110,9 @@ class ReviewPanel(foo.Panel):
         ]
         ctx.dataset.reload()
         fields = [truth_field(run), prediction_field(run), heat_field(run)]
-        ctx.ops.reload_dataset()
         ctx.ops.set_view(view=ctx.dataset.select(list(dict.fromkeys(order)), ordered=True))
         ctx.ops.set_active_fields(list(filter(ctx.dataset.has_sample_field, fields)))
+        ctx.ops.reload_dataset()
 
 
 def _decide(ctx: Any, decision: str, verb: str, label: str | None = None) -> None:

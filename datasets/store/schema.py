@@ -74,7 +74,8 @@ def declare_fields(dataset: fo.Dataset) -> None:
     def field(column: Column) -> fo.Field:
         read_only = not column.editable
         if column.kind is fo.Classification:
-            return fo.EmbeddedDocumentField(column.kind, read_only=read_only)
+            # The App opens with an error if a label field is read-only.
+            return fo.EmbeddedDocumentField(column.kind)
         element = {"field": column.element()} if column.element else {}
         return column.kind(**element, read_only=read_only)
 
