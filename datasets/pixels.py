@@ -27,6 +27,11 @@ class ImageRef:
     path: str
     content_hash: str
 
+    @property
+    def seed(self) -> int:
+        """For draws that must follow from the picture alone."""
+        return int(self.content_hash[:15], 16)
+
 
 @dataclass(frozen=True)
 class _Edited(ImageRef):

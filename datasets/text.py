@@ -53,6 +53,11 @@ def to_number(text: str | None) -> float:
         return math.nan
 
 
+def to_share(text: str) -> float:
+    """A number or a percentage; NaN if it is neither."""
+    return to_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(read_text(path))

@@ -89,8 +89,7 @@ def under(condition: str, images: Sequence[ImageRef]) -> list[ImageRef]:
         return list(images)
     how, edit = EDITS[condition]
     return [
-        edited(image, f"{condition} {how}", partial(_apply, edit, int(image.content_hash[:15], 16)))
-        for image in images
+        edited(image, f"{condition} {how}", partial(_apply, edit, image.seed)) for image in images
     ]
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.runs import CONFIDENCE, LABELS, PROBABILITIES
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.datasets.text import Row, UnreadableText, read_rows, to_number
+from wastebench.datasets.text import Row, UnreadableText, read_rows, to_share
 from wastebench.ingest.files import File
 from wastebench.ingest.matching import ImageIndex
 from wastebench.ingest.readers.lists import PATH_TITLES, parquet_rows, plain_title
@@ -126,10 +126,7 @@ def _answer_column(header: Row, titles: list[str], named: str | None, path: Path
 
 
 def _shares(cells: pd.DataFrame, photos: pd.Series, path: Path) -> np.ndarray:
-    def share(cell: str) -> float:
-        return to_number(cell.removesuffix("%").strip()) / (100 if cell.endswith("%") else 1)
-
-    values = cells.map(share).to_numpy(float)
+    values = cells.map(to_share).to_numpy(float)
     for row, column in np.argwhere(~((values >= 0) & (values <= 1)))[:1]:
         photo, cell = photos[cells.index[row]], cells.iat[row, column]
         raise UnreadableText(path, f"the row of {photo} has '{cell}' for a probability from 0 to 1")

@@ -92,8 +92,6 @@ def _reads_through_pixels(case: _Case) -> bool:
     def swapped(image: ImageRef, other: ImageRef) -> ImageRef:
         return edited(image, other.content_hash, lambda pixels: Pixels(len(pixels)).load(other))
 
-    if case.model.settings.flips:
-        return True
     images = case.test.images
     shown = [swapped(*pair) for pair in zip(images, images[::-1], strict=True)]
     return case.agrees(case.model.probabilities(shown), case.answers[::-1])

@@ -176,7 +176,7 @@ class Probe(Adapter):
 
     def _view(self, image: ImageRef, number: int) -> ImageRef:
         # Drawn by content, so that folds and later runs find its embedding in the cache.
-        draw = (self.seed, number, int(image.content_hash[:15], 16))
+        draw = (self.seed, number, image.seed)
         name = f"{self._augmenter.identity} {draw}"
         return edited(image, name, partial(self._augmenter, draw=draw))
 

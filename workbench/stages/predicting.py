@@ -13,6 +13,7 @@ from wastebench.datasets.progress import console, tracked_map
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import find_run, model_folder
+from wastebench.datasets.text import to_share
 from wastebench.evaluation.report.wording import percent
 from wastebench.ingest.files import find_files
 from wastebench.models.calibration import threshold_for
@@ -100,11 +101,7 @@ def _load(store: Store, name: str | None, abstain: float | str | None, trust: bo
 
 
 def _share(typed: float | str) -> float:
-    text = str(typed).strip()
-    try:
-        share = float(text.removesuffix("%").replace(",", ".")) / (100 if text[-1:] == "%" else 1)
-    except ValueError:
-        share = 0
+    share = to_share(str(typed).strip())
     if not 0 < share <= 1:
         raise WastebenchError(f"--abstain takes an accuracy, such as 0.99 or 99%, not '{typed}'.")
     return share

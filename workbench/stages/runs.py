@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ class Task:
         items = items.dropna(subset="split_group").sort_values(["content_hash", "name"])
         return cls(store, plan, items, level, names, classes is not None)
 
-    @property
+    @cached_property
     def examples(self) -> Examples:
         labels = pd.Index(self.classes).get_indexer(self.items[LEVEL_COLUMNS[self.level]])
         return Examples(images_of(self.items), labels, self.items["split_group"].to_numpy(str))

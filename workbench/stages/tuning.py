@@ -8,6 +8,7 @@ import time as clock
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +116,7 @@ def tune(
         if on_estimate:
             on_estimate(estimate)
         deadline = clock.monotonic() + (seconds or math.inf)
-        steps = studies.sweep(repeats) if sweep else _in_turn(studies, plans)
+        steps = studies.sweep(repeats) if sweep else chain.from_iterable(map(studies.search, plans))
         ended = list(_until(deadline, track(steps, "Trials", count)))
         searches = [] if sweep else _searches(studies, plans)
     tuned = _summarise(name, options, objective, typed, searches, ended if sweep else [])
@@ -153,11 +154,6 @@ def _database(task: Task, options: Options) -> Iterator[Path]:
     path = task.store.folder / "studies" / f"{hash_content(facts.encode())[:16]}.db"
     with only_one(path.with_suffix(".lock"), "Another command is tuning this model. Wait for it."):
         yield path
-
-
-def _in_turn(studies: Studies, plans: Sequence[Plan]) -> Iterator[Outcome]:
-    for plan in plans:
-        yield from studies.search(plan)
 
 
 def _until(deadline: float, steps: Iterator[Outcome]) -> Iterator[Outcome]:
