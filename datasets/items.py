@@ -72,7 +72,7 @@ REASONS = ISSUES | {REVIEWER: "set aside by a reviewer", DROPPED: "class was dro
 def images_of(items: pd.DataFrame) -> list[ImageRef]:
     """Each item's own picture: its source file, or the stored crop of a box."""
     paths = items["path"].where(items["box"].isna(), items["display_path"])
-    return image_refs(paths, items["content_hash"])
+    return image_refs(paths.tolist(), items["content_hash"].tolist())
 
 
 def readable(items: pd.DataFrame) -> pd.DataFrame:
@@ -81,7 +81,7 @@ def readable(items: pd.DataFrame) -> pd.DataFrame:
 
 def holds(lists: pd.Series, value: str) -> pd.Series:
     """Whether each list in a column has `value` in it."""
-    return pd.Series([value in (found or ()) for found in lists], lists.index, dtype=bool)
+    return pd.Series([value in (found or ()) for found in lists.tolist()], lists.index, dtype=bool)
 
 
 def with_issue(items: pd.DataFrame, kind: str) -> pd.DataFrame:
@@ -90,8 +90,7 @@ def with_issue(items: pd.DataFrame, kind: str) -> pd.DataFrame:
 
 def plain(column: Iterable[Any]) -> list[Any]:
     """A column as Python values, with None for each of pandas' ways to say "missing"."""
-    values = pd.Series(column, dtype=object)
-    return [None if gap else value for value, gap in zip(values, values.isna(), strict=True)]
+    return list(pd.Series(column, dtype=object).to_numpy(object, na_value=None).tolist())
 
 
 def counts(column: pd.Series) -> dict[str, int]:

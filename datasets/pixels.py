@@ -17,6 +17,8 @@ from wastebench.datasets.images import UnreadableImage, decode, read_bytes
 
 WORKING_SIDE = 196
 """The size that ingest caches, and that embedding, copy checks and thumbnails then read."""
+# Pixels are quick to decode again, and on a full disk the database would stop.
+_DISK_RESERVE = 2 << 30
 FLIP_AXES = ((1,), (0,), (0, 1))
 
 
@@ -76,7 +78,9 @@ class Pixels:
 
     def __init__(self, side: int = WORKING_SIDE) -> None:
         self.side = side
-        self._cache = ArrayCache(f"pixels/{side}-v1", np.uint8, (side, side, 3))
+        self._cache = ArrayCache(
+            f"pixels/{side}-v1", np.uint8, (side, side, 3), reserve=_DISK_RESERVE
+        )
 
     def remember(self, content_hash: str, image: Image.Image) -> np.ndarray:
         # Linear steps of less than twofold, between box averages: no aliasing, at twice the speed

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 from rich.console import Console
@@ -14,6 +15,7 @@ from rich.progress import (
     TextColumn,
     TimeRemainingColumn,
 )
+from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -44,20 +46,31 @@ def core_count() -> int:
 
 
 def in_threads(
-    work: Callable[[T], R], jobs: Iterable[T], *, threads: int | None = None
+    work: Callable[[T], R], jobs: Iterable[T], *, threads: int | None = None, chunk: int = 1
 ) -> Iterator[R]:
-    """Map in order. Few jobs are in flight, so memory stays flat and Ctrl-C acts at once."""
+    """Map in order. Few jobs are in flight, so memory stays flat and Ctrl-C acts at once.
+
+    Brief jobs are best handed over a `chunk` at a time.
+    """
     # Past this many, threads mostly wait for the interpreter lock.
     threads = threads or min(core_count(), 16)
+    waiting = iter(jobs)
     with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[R]] = deque()
-        for job in jobs:
-            pending.append(pool.submit(work, job))
+        pending: deque[Future[list[R]]] = deque()
+        while some := list(islice(waiting, chunk)):
+            pending.append(pool.submit(list, map(work, some)))
             if len(pending) > 4 * threads:
-                yield pending.popleft().result()
+                yield from pending.popleft().result()
         while pending:
-            yield pending.popleft().result()
+            yield from pending.popleft().result()
+
+
+def on_cores(work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
+    """For NumPy work: a job to a core, since only the matrix products would use them all."""
+    with threadpool_limits(1, "blas"):
+        yield from in_threads(work, jobs)
 
 
 def tracked_map(work: Callable[[T], R], jobs: Sequence[T], description: str) -> list[R]:
-    return list(track(in_threads(work, jobs), description, len(jobs)))
+    chunk = min(8, 1 + len(jobs) // 500)
+    return list(track(in_threads(work, jobs, chunk=chunk), description, len(jobs)))

@@ -1,5 +1,6 @@
 """What a source holds now, against what the dataset remembers of it."""
 
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -40,33 +41,32 @@ def scan_entries(
 ) -> pd.DataFrame:
     """A row for each entry. Files that have not changed are not read again."""
     remembered = {
-        (row.pop("path"), row.pop("annotated_box")): Scan(**row)
-        for row in known[["path", "annotated_box", *_SCANNED]].to_dict("records")
+        (path, box): Scan(*scanned)
+        for path, box, *scanned in known[["path", "annotated_box", *_SCANNED]].to_numpy().tolist()
     }
     by_photo: dict[File, list[int]] = {}
     for position, entry in enumerate(entries):
         by_photo.setdefault(entry.image, []).append(position)
-    scanner = Scanner(display_folder)
-
-    def scan(photo: File) -> list[Scan]:
-        boxes = [entries[position].box for position in by_photo[photo]]
+    scans: dict[int, Scan] = {}
+    changed = []
+    for photo, positions in by_photo.items():
+        boxes = [entries[position].box for position in positions]
         earlier = [remembered.get((str(photo.path), box.key if box else "")) for box in boxes]
         current = [scan for scan in earlier if scan and _still_holds(scan, photo.path)]
-        return current if len(current) == len(boxes) else scanner.scan(photo.path, boxes)
-
-    scans = {
-        position: scan
-        for positions, found in zip(
-            by_photo.values(), tracked_map(scan, list(by_photo), "Reading images"), strict=True
-        )
-        for position, scan in zip(positions, found, strict=True)
-    }
+        if len(current) == len(boxes):
+            scans.update(zip(positions, current, strict=True))
+        else:
+            changed.append((photo.path, boxes, positions))
+    scanner = Scanner(display_folder)
+    found = tracked_map(lambda job: scanner.scan(*job[:2]), changed, "Reading images")
+    for (*_, positions), fresh in zip(changed, found, strict=True):
+        scans.update(zip(positions, fresh, strict=True))
     rows = [
         {
             **vars(scans[position]),
             "path": str(entry.image.path),
             "name": str(entry.image.name),
-            "folder": str(entry.image.name.parent),
+            "folder": posixpath.dirname(entry.image.name) or ".",
             "annotated_box": entry.box.key if entry.box else "",
             "source_label": entry.label,
             "given_split": entry.given_split,
@@ -81,7 +81,7 @@ def _still_holds(scan: Scan, path: Path) -> bool:
     return (
         not scan.unreadable
         and (scan.file_size, scan.modified_ns) == file_stamp(path)
-        and Path(scan.display_path).exists()
+        and (scan.display_path == str(path) or Path(scan.display_path).exists())
     )
 
 

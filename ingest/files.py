@@ -63,9 +63,11 @@ def _visit(files: Files, folder: PurePosixPath, *, above: set[Path], is_litter: 
         path = files.root / name
         _check_name(child.path)
         litter = is_litter or child.name.startswith(".") or child.name.lower() in _SYSTEM_NAMES
-        if path.is_dir():
+        # The listing knows what most children are, without asking the disk again.
+        is_file = not child.is_symlink() and child.is_file()
+        if not is_file and path.is_dir():
             _visit(files, name, above=above | {real}, is_litter=litter)
-        elif litter or (path.exists() and not path.is_file()):
+        elif litter or (not is_file and path.exists() and not path.is_file()):
             files.litter.append(File(path, name))
         else:
             (files.images if looks_like_image(path) else files.others).append(File(path, name))

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 
 def calibrate(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
@@ -10,10 +9,14 @@ def calibrate(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
     # As in Platt scaling, allow for one more mistake, or a flawless fit would claim certainty.
     doubt = 1 / (len(labels) + 2)
 
+    below_best = scores - scores.max(axis=1, keepdims=True)
+    wanted = (1 - doubt) * below_best[np.arange(len(labels)), labels].mean()
+    wanted += doubt * below_best.mean()
+
     def loss(log_sharpness: float) -> float:
-        log_odds = log_softmax(np.exp(log_sharpness) * scores, axis=1)
-        right = log_odds[np.arange(len(labels)), labels].mean()
-        return -((1 - doubt) * right + doubt * log_odds.mean())
+        sharpness = np.exp(log_sharpness)
+        odds = sharpness * below_best
+        return float(np.log(np.exp(odds, out=odds).sum(axis=1)).mean() - sharpness * wanted)
 
     found = minimize_scalar(loss, bounds=(-2, 5), method="bounded")
     return float(found.fun), float(np.exp(found.x))

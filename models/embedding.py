@@ -1,6 +1,7 @@
 """Embeddings from frozen networks, cached by content."""
 
 import math
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -30,6 +31,7 @@ class _Prepared(NamedTuple):
 
 
 _prepared: dict[str, _Prepared] = {}
+_loading = threading.Lock()
 
 
 class FrozenNetwork(ABC):
@@ -85,12 +87,13 @@ class FrozenNetwork(ABC):
             yield rows, embedding
 
     def _ready(self) -> _Prepared:
-        if self.name not in _prepared:
-            (normalise, network), runtime = self.load(), self.runtime
-            count = sum(one.numel() for one in network.parameters())
-            _prepared[self.name] = _Prepared(
-                normalise.to(runtime.device), runtime.prepare(network), count
-            )
+        with _loading:
+            if self.name not in _prepared:
+                (normalise, network), runtime = self.load(), self.runtime
+                count = sum(one.numel() for one in network.parameters())
+                _prepared[self.name] = _Prepared(
+                    normalise.to(runtime.device), runtime.prepare(network), count
+                )
         return _prepared[self.name]
 
     def features(self, pixels: torch.Tensor) -> torch.Tensor:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from torch import nn
 
 from wastebench.datasets.errors import WastebenchError, listing
@@ -59,6 +60,10 @@ def create_network(name: str, *, pretrained: bool, classes: int, side: int, **op
         options["pretrained_cfg_overlay"] = file
     try:
         return timm.create_model(name, pretrained=pretrained, num_classes=classes, **options)
+    except SafetensorError as error:
+        raise WastebenchError(
+            f"{_timm_weights(name).resolve()} is damaged. Delete it, and it is downloaded again."
+        ) from error
     except (AssertionError, TypeError, ValueError) as error:
         raise WastebenchError(
             f"timm cannot build {name} for {side} px with these settings ({error})."

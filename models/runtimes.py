@@ -12,9 +12,12 @@ from torch import nn
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import in_threads
+from wastebench.models import cluster
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_LEAST_SHARE = 16
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,21 @@ class Runtime:
         self, forward: Callable[[torch.Tensor], torch.Tensor], images: Sequence[ImageRef], side: int
     ) -> Iterator[np.ndarray]:
         """`forward`'s row for each image. It is given batches with values from 0 to 1."""
+        if not cluster.slots() or len(images) <= _LEAST_SHARE:
+            yield from self._infer_here(forward, images, side)
+            return
+        share = min(max(len(images) // (4 * cluster.slots()), _LEAST_SHARE), 128 * self.batch_size)
+
+        def rows_of(some: Sequence[ImageRef]) -> np.ndarray:
+            return np.array(list(self._infer_here(forward, some, side)))
+
+        shares = (images[at : at + share] for at in range(0, len(images), share))
+        for rows in cluster.spread(rows_of, shares):
+            yield from rows
+
+    def _infer_here(
+        self, forward: Callable[[torch.Tensor], torch.Tensor], images: Sequence[ImageRef], side: int
+    ) -> Iterator[np.ndarray]:
         pixels, step = Pixels(side), self.batch_size
 
         @torch.inference_mode()

@@ -1,5 +1,6 @@
 """Training a model over a split. This is the only place that decides what a model sees."""
 
+import gc
 import time
 import uuid
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from wastebench.datasets.runs import OUT_OF_FOLD, TESTED, VALIDATED
 from wastebench.datasets.splits.allocation import allocate
 from wastebench.datasets.splits.plan import TEST, TRAIN, VAL
 from wastebench.datasets.taxonomy.names import in_natural_order
+from wastebench.models import cluster
 from wastebench.models.contract import Adapter, Examples
 from wastebench.models.history import History
 from wastebench.models.saving import Answers, load_fold, save_fold
@@ -75,20 +77,26 @@ def train_over_split(
         fit_model(one, *map(examples.where, masks))
         return masks
 
-    if has_folds(parts):
-        folds = in_natural_order(parts)
-        for number, fold in enumerate(track(folds, "Training folds", len(folds))):
-            inside, name = parts == fold, f"fold{number}"
-            if not (workspace and (done := load_fold(workspace / name))):
-                fold_model = new_model()
-                fit(fold_model, name, fold)
-                fold_model.history.held_out = fold
-                done = fold_model.probabilities(examples.where(inside).images), fold_model.history
-                if workspace:
-                    save_fold(*done, workspace / name)
-            probabilities[inside] = done[0]
-            histories.append(done[1])
-    train, validation = fit(model, "kept")
+    def answer_fold(number: int) -> tuple[np.ndarray, History]:
+        fold, name = folds[number], f"fold{number}"
+        if workspace and (done := load_fold(workspace / name)):
+            return done
+        fold_model = new_model()
+        fit(fold_model, name, fold)
+        fold_model.history.held_out = fold
+        done = fold_model.probabilities(examples.where(parts == fold).images), fold_model.history
+        if workspace:
+            save_fold(*done, workspace / name)
+        return done
+
+    # On a cluster it comes first, so that the folds find its embeddings and do not each make them.
+    kept = fit(model, "kept") if cluster.slots() else None
+    folds = in_natural_order(parts) if has_folds(parts) else []
+    answers = track(cluster.spread(answer_fold, range(len(folds))), "Training folds", len(folds))
+    for fold, (answered, history) in zip(folds, answers, strict=True):
+        probabilities[parts == fold] = answered
+        histories.append(history)
+    train, validation = kept or fit(model, "kept")
     if not has_folds(parts):
         probabilities[tested] = model.probabilities(examples.where(tested).images)
 
@@ -141,6 +149,9 @@ def fit_model(model: Adapter, train: Examples, validation: Examples) -> None:
         )
     counts = np.bincount(train.labels, minlength=len(model.classes)).tolist()
     model.fit(train if model.balances else train.where(model.balanced(train).first), validation)
+    if model.history.epochs:
+        # A network's optimizer holds cycles, and with them gigabytes.
+        gc.collect()
     model.history.counts, model.history.validation_count = counts, len(validation)
     model.history.has_exhibits = type(model).exhibits is not Adapter.exhibits
     model.history.balanced = model.history.balanced or counts

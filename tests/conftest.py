@@ -3,14 +3,13 @@
 import itertools
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from helpers import MATERIALS, free_port
+from helpers import MATERIALS, free_port, mongod
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="wastebench-tests-")).resolve()
 PORT = free_port()
@@ -29,26 +28,22 @@ settings.load_profile("seeded")
 _numbers = itertools.count(1)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=1, help="How often to kill each writing command.")
+    parser.addoption("--write-store", action="store_true", help="Keep a store of a new format.")
+
+
 def pytest_unconfigure():
     shutil.rmtree(SCRATCH, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
 def database():
-    import pymongo
     from fiftyone.core.odm.database import _disconnect
 
-    from wastebench.datasets.store.server import ensure_mongod
-
-    folder = SCRATCH / "database"
-    folder.mkdir()
-    command = [ensure_mongod(folder), "--dbpath", folder, "--port", str(PORT), "--nounixsocket"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
-        with pymongo.MongoClient(os.environ["FIFTYONE_DATABASE_URI"]) as client:
-            client.admin.command("ping")
+    with mongod(SCRATCH / "database", PORT):
         yield
         _disconnect()
-        server.terminate()
 
 
 @pytest.fixture(scope="session")

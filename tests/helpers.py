@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 from random import Random
 
 from PIL import Image
@@ -22,6 +23,24 @@ def fitted(model, train, validation, seed=0, **settings):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+@contextmanager
+def mongod(folder, port):
+    """A server of its own, such as a team would start."""
+    import pymongo
+
+    from wastebench.datasets.store.server import ensure_mongod
+
+    folder.mkdir(exist_ok=True)
+    command = [ensure_mongod(folder), "--dbpath", folder, "--port", str(port), "--nounixsocket"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+        try:
+            with pymongo.MongoClient("127.0.0.1", port) as client:
+                client.admin.command("ping")
+            yield server
+        finally:
+            server.terminate()
 
 
 def encoded(image, format="JPEG", **options):

@@ -1,5 +1,8 @@
 """Models that a third party might write."""
 
+import os
+import time
+from pathlib import Path
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -113,3 +116,22 @@ class Dial(Spy):
         wrong = np.arange(len(images)) < len(images) * abs(self.settings.dial - 3) / 10
         labels = np.array([self.truth.get(image, 0) for image in images])
         return np.eye(len(self.classes))[(labels + wrong) % len(self.classes)]
+
+
+class LoggedSettings(Settings):
+    dial: float = 3
+    log: str = os.devnull
+    pause: float = 0
+
+
+class Logged(MeanColour):
+    """Notes the process of each fit in a file. It is at its best where `dial` is 3."""
+
+    settings_type = LoggedSettings
+
+    def fit(self, train, validation):
+        with Path(self.settings.log).open("a") as log:
+            print(os.getpid(), file=log)
+        time.sleep(self.settings.pause)
+        super().fit(train, validation)
+        self.centres[0] += 9 * (self.settings.dial - 3)

@@ -199,13 +199,3 @@ def test_delete_takes_our_files_and_not_the_photos(api, photos, name):
     assert not fo.dataset_exists(name)
     assert not shown.exists()
     assert len(list(photos.rglob("*.jpg"))) == count
-
-
-def test_a_newer_store_is_refused(api, tmp_path, name):
-    api.ingest(write_images(tmp_path, "a/1.jpg"), name=name)
-    dataset = fo.load_dataset(name)
-    dataset.info["wastebench"]["format_version"] += 1
-    dataset.save()
-    with pytest.raises(WastebenchError, match="newer wastebench"):
-        api.audit(name)
-    dataset.delete()

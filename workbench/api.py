@@ -4,9 +4,13 @@ Each returns a frozen dataclass, or a list of them, with the fields that `--json
 that the user can put right raises `wastebench.WastebenchError`.
 """
 
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wastebench.failures import explaining_failures
 from wastebench.stages.assessing import impact
 from wastebench.stages.auditing import audit
 from wastebench.stages.browsing import browse
@@ -68,7 +72,26 @@ __all__ = [
 ]
 
 
+def _command(function: Callable[..., Any]) -> Callable[..., Any]:
+    return explaining_failures()(_fewer_full_collections()(function))
+
+
+@contextmanager
+def _fewer_full_collections() -> Iterator[None]:
+    """An item table is millions of objects with no cycles, which Python would keep walking."""
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, max(old, 10_000))
+    try:
+        yield
+    finally:
+        if old < 10_000:
+            gc.set_threshold(young, middle, old)
+
+
+globals().update({name: _command(globals()[name]) for name in globals().keys() & __all__})
+
+
 def __getattr__(name: str) -> Any:
     if name not in _LOADED_ON_USE:
         raise AttributeError(f"wastebench.api has no '{name}'")
-    return getattr(import_module(f"wastebench.stages.{_LOADED_ON_USE[name]}"), name)
+    return _command(getattr(import_module(f"wastebench.stages.{_LOADED_ON_USE[name]}"), name))

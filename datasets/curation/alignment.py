@@ -7,6 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+SIGNATURE_LENGTH = 12 * 12
 _MIN_MATCHES = 8
 _MAX_UPRIGHT_SKEW = 0.003
 

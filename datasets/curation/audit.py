@@ -7,10 +7,12 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from wastebench.datasets.curation.alignment import padding_share, signature
+from wastebench.datasets.cache import Memory
+from wastebench.datasets.curation.alignment import padding_share
 from wastebench.datasets.curation.copies import find_copies
 from wastebench.datasets.curation.neighbours import find_neighbours
 from wastebench.datasets.curation.shots import group_shots
+from wastebench.datasets.curation.traits import traits_of
 from wastebench.datasets.pixels import ImageRef, Pixels
 
 
@@ -19,6 +21,7 @@ def find_groups(
     embeddings: np.ndarray,
     classes: np.ndarray,
     photos: Sequence[str] | None = None,
+    memory: Memory | None = None,
 ) -> pd.DataFrame:
     """`copy_group`, `shot_group` and a copy's `padding`. `photos` hashes what each was cut from.
 
@@ -31,15 +34,12 @@ def find_groups(
     same_photo = np.column_stack([distinct, distinct[first_of_photo][photo_number]])
 
     graph = find_neighbours(embeddings[first], classes[first])
-    pixels = Pixels()
-
-    def pixels_of(index: int) -> np.ndarray:
-        return pixels.load(images[first[index]])
-
+    unique, memory = [images[index] for index in first], memory or Memory()
     pairs = find_copies(
         graph,
-        np.array([signature(pixels_of(index)) for index in range(len(hashes))]),
-        pixels_of,
+        unique,
+        traits_of(unique, memory).signatures,
+        memory,
         classes=classes[first],
         photos=photo_number[first],
         is_box=photo[first] != hashes,
@@ -51,13 +51,17 @@ def find_groups(
         return pd.Series(hashes[least][number][distinct]).str[:12].astype(object)
 
     copy_group = named(connected_components(links, directed=False)[1])
-    padding = np.zeros(len(hashes))
-    for index in np.unique(pairs):
-        padding[index] = padding_share(pixels_of(index))
+    padding, copies, pixels = np.zeros(len(hashes)), np.unique(pairs), Pixels()
+    padding[copies] = memory.rows(
+        "padding-v1",
+        hashes[copies].tolist(),
+        1,
+        lambda new: [padding_share(pixels.load(unique[index])) for index in copies[new]],
+    )[:, 0]
     return pd.DataFrame(
         {
             "copy_group": copy_group.where(copy_group.duplicated(keep=False), None),
-            "padding": padding[distinct],
+            "padding": padding[distinct].round(2),
             "shot_group": named(group_shots(graph, pairs, same_photo)),
         }
     )

@@ -1,13 +1,17 @@
 """Edited copies of one photo. Embeddings propose pairs; only their pixels confirm one."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
+from wastebench.datasets.cache import Memory
 from wastebench.datasets.curation.alignment import Picture, overlays
 from wastebench.datasets.curation.comparison import Verdict, compare
 from wastebench.datasets.curation.neighbours import Neighbours, nearest_rows, unit_rows
+from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import tracked_map
 
 _CANDIDATE_RANKS = 4
@@ -25,8 +29,9 @@ _FIXED_CAMERA_PAIRS = 3
 
 def find_copies(
     graph: Neighbours,
+    images: Sequence[ImageRef],
     signatures: np.ndarray,
-    pixels_of: Callable[[int], np.ndarray],
+    memory: Memory,
     *,
     classes: np.ndarray,
     photos: np.ndarray,
@@ -35,20 +40,29 @@ def find_copies(
     """The pairs of images that are edits of one picture. `photos` numbers what each is cut from."""
     proposals = _twins(signatures) | _lookalikes(graph)
     candidates = sorted(pair for pair in proposals if photos[pair[0]] != photos[pair[1]])
+    pairs, pixels = np.array(candidates, dtype=int).reshape(-1, 2), Pixels()
+    of_boxes = is_box[pairs].any(axis=1)
 
-    @lru_cache(maxsize=1024)
+    @lru_cache(maxsize=256)
     def picture(index: int) -> Picture:
-        return Picture(pixels_of(index))
+        return Picture(pixels.load(images[index]))
 
-    def check(pair: tuple[int, int]) -> int:
-        return judge(
-            picture(pair[0]),
-            picture(pair[1]),
-            min_overlap=_MIN_BOX_OVERLAP if is_box[list(pair)].any() else _MIN_OVERLAP,
-        ).value
+    def check(row: int) -> int:
+        overlap = _MIN_BOX_OVERLAP if of_boxes[row] else _MIN_OVERLAP
+        return judge(*map(picture, candidates[row]), min_overlap=overlap).value
 
-    verdicts = np.array(tracked_map(check, candidates, "Checking for copies"), dtype=int)
-    pairs = np.array(candidates, dtype=int).reshape(-1, 2)
+    def check_all(rows: list[int]) -> np.ndarray:
+        # Taking the pairs of one object together, each picture's keypoints are found only once.
+        links = coo_array((np.ones(len(rows)), tuple(pairs[rows].T)), shape=(len(images),) * 2)
+        order = np.argsort(connected_components(links)[1][pairs[rows, 0]], kind="stable")
+        found = tracked_map(check, np.take(rows, order).tolist(), "Checking for copies")
+        return np.take(found, np.argsort(order))
+
+    keys = [
+        f"{images[first].content_hash[:15]}{images[second].content_hash[:15]}{boxes:d}"
+        for (first, second), boxes in zip(candidates, of_boxes.tolist(), strict=True)
+    ]
+    verdicts = memory.rows("verdicts-v1", keys, 1, check_all)[:, 0]
     # An object on an empty belt looks much like a watermark, so a mark needs more to go on.
     local = np.isin(verdicts, [Verdict.SAME_SCENE.value, Verdict.MARKED.value])
     scenes = np.bincount(pairs[local].ravel(), minlength=len(classes))

@@ -1,11 +1,18 @@
 """The nearest-neighbour graph that the search for copies and repeated shots shares."""
 
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from wastebench.datasets.progress import on_cores, track
+
 NEIGHBOURS = 20
-_BLOCK_CELLS = 8_000_000
+EXACT_UP_TO = 16_000
+_CELL_SIZE = 100
+_CELLS_JOINED = 48
+_BLOCK_CELLS = 4_000_000
 # The closest few may all be shots of the same object, so they do not describe the surroundings.
 _SURROUNDINGS_FROM = 5
 
@@ -30,7 +37,7 @@ class Neighbours:
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     """A float32 copy whose products are cosines."""
     vectors = rows.astype(np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
     return vectors
 
 
@@ -71,18 +78,72 @@ def _spread(vectors: np.ndarray, classes: np.ndarray) -> float:
     return scatter / freedom
 
 
-def nearest_rows(vectors: np.ndarray, wanted: int) -> tuple[np.ndarray, np.ndarray]:
-    """Exact search in blocks of rows, so that memory grows only with the number of images."""
+def nearest_rows(
+    vectors: np.ndarray, wanted: int, *, exact_up_to: int = EXACT_UP_TO
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's nearest others and their cosine distances, closest first.
+
+    Past `exact_up_to` rows, each is compared only with some thousands that lie near it, so that
+    time grows with the number of rows and not with its square.
+    """
     count = len(vectors)
     nearest = np.empty((count, wanted), np.int64)
     distances = np.empty((count, wanted), np.float32)
-    step = max(1, _BLOCK_CELLS // count)
-    for start in range(0, count, step):
-        block = 1 - vectors[start : start + step] @ vectors.T
-        np.fill_diagonal(block[:, start:], np.inf)
-        closest = np.argpartition(block, wanted - 1, axis=1)[:, :wanted]
-        found = np.take_along_axis(block, closest, axis=1)
-        order = np.argsort(found, axis=1, kind="stable")
-        nearest[start : start + step] = np.take_along_axis(closest, order, axis=1)
-        distances[start : start + step] = np.take_along_axis(found, order, axis=1)
+
+    def search(job: tuple[np.ndarray, np.ndarray]) -> int:
+        rows, others = job
+        known = vectors if len(others) == count else vectors[others]
+        for some in np.array_split(rows, 1 + len(rows) * len(others) // _BLOCK_CELLS):
+            block = vectors[some] @ known.T
+            block[np.arange(len(some)), np.searchsorted(others, some)] = -np.inf
+            closest = _largest(block, wanted)
+            nearest[some] = others[closest]
+            distances[some] = 1 - np.take_along_axis(block, closest, axis=1)
+        return len(rows)
+
+    everything = np.arange(count)
+    jobs = (
+        list(_cells(vectors, wanted))
+        if count > exact_up_to
+        else [(rows, everything) for rows in np.array_split(everything, 1 + count // 500)]
+    )
+    for _ in track(on_cores(search, jobs), "Finding neighbours", len(jobs)):
+        pass
     return nearest, distances.clip(min=0)
+
+
+def _largest(block: np.ndarray, wanted: int) -> np.ndarray:
+    """The columns of each row's largest values, largest first."""
+    width = block.shape[1]
+    lanes = width // 16
+    columns = np.broadcast_to(np.arange(width), block.shape)
+    if lanes > 4 * wanted:
+        # They lie in the lanes with the largest maxima, which are far quicker to find.
+        maxima = block[:, : 16 * lanes].reshape(len(block), 16, lanes).max(axis=1)
+        best = np.argpartition(maxima, -wanted, axis=1)[:, -wanted:]
+        columns = np.hstack([*(best + lanes * at for at in range(16)), columns[:, 16 * lanes :]])
+    order = np.argsort(-np.take_along_axis(block, columns, axis=1), axis=1)[:, :wanted]
+    return np.take_along_axis(columns, order, axis=1)
+
+
+def _cells(vectors: np.ndarray, wanted: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Clusters of rows, each with all the rows that have its centre among their nearest."""
+    from sklearn.cluster import KMeans
+
+    count = max(_CELLS_JOINED, len(vectors) // _CELL_SIZE)
+    sample = vectors[:: max(1, len(vectors) // (20 * count))]
+    with warnings.catch_warnings(action="ignore"):  # Of fewer distinct rows than clusters.
+        fitted = KMeans(count, init="random", n_init=1, max_iter=3, random_state=0).fit(sample)
+    centres = unit_rows(fitted.cluster_centers_)
+    joined = np.concatenate(
+        [
+            _largest(some @ centres.T, _CELLS_JOINED)
+            for some in np.array_split(vectors, 1 + len(vectors) * count // _BLOCK_CELLS)
+        ]
+    )
+    by_cell = np.argsort(joined.ravel(), kind="stable")
+    ends = np.bincount(joined.ravel(), minlength=count).cumsum()
+    for entries in np.split(by_cell, ends[:-1]):
+        others, ranks = np.divmod(entries, _CELLS_JOINED)
+        if len(rows := others[ranks == 0]):
+            yield rows, others if len(others) > wanted else np.arange(len(vectors))

@@ -1,5 +1,6 @@
 """Images that do not belong: graphics among photos, and photos of something else."""
 
+from collections.abc import Callable
 from random import Random
 
 import numpy as np
@@ -10,12 +11,14 @@ from wastebench.datasets.curation.neighbours import unit_rows
 from wastebench.datasets.home import cache_folder, replacing
 from wastebench.datasets.images import encode
 from wastebench.datasets.pixels import ImageRef, Pixels
+from wastebench.datasets.progress import on_cores
 
 GRAPHIC, UNLIKE = "graphic", "unlike"
 
 _MIN_ITEMS = 20
 _MOST_REFERENCES = 8000
 _NEIGHBOURS = 15
+_BLOCK_ROWS = 512
 _STRANGE_DEVIATIONS = 4
 _UNFAMILIAR_DEVIATIONS = 3
 _MIN_GRAPHIC_LIKENESS = 0.5
@@ -35,8 +38,10 @@ def score_off_topic(
     `graphics` embeds `example_graphics`. Only `trusted` items, whose label a model could predict,
     count as neighbours: strays come in herds, and would vouch for each other.
     """
-    vectors = unit_rows(embeddings)
-    likeness = pd.Series(vectors @ unit_rows(graphics).mean(axis=0))
+    graphic = unit_rows(graphics).mean(axis=0)
+    likeness = pd.Series(
+        _by_blocks(lambda rows: unit_rows(embeddings[rows]) @ graphic, len(groups))
+    )
     # A page of print is at home in a class of newspapers. A tiny class says too little of itself.
     by_class = likeness.groupby(classes)
     usual = by_class.transform("median").where(by_class.transform("size") >= 5, likeness.median())
@@ -44,7 +49,7 @@ def score_off_topic(
     signs = pd.DataFrame(
         {
             GRAPHIC: (likeness - floor) / _GRAPHIC_EXCESS,
-            UNLIKE: _strangeness(vectors, groups, trusted),
+            UNLIKE: _strangeness(embeddings, groups, trusted),
         }
     )
     strength = signs.max(axis=1)
@@ -61,13 +66,13 @@ def unfamiliarity(new: np.ndarray, known: np.ndarray, groups: np.ndarray) -> np.
     """How far each new embedding lies from the known ones. Above 1, hardly any of those does."""
     is_known = np.arange(len(known) + len(new)) < len(known)
     joined = np.concatenate([groups, np.full(len(new), "")])
-    distance = _distances(unit_rows(np.concatenate([known, new])), joined, is_known)
+    distance = _distances(np.concatenate([known, new]), joined, is_known)
     return _beyond_usual(distance[~is_known], distance[is_known], _UNFAMILIAR_DEVIATIONS).round(4)
 
 
-def _strangeness(vectors: np.ndarray, groups: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+def _strangeness(embeddings: np.ndarray, groups: np.ndarray, trusted: np.ndarray) -> np.ndarray:
     distance = _distances(
-        vectors, groups, trusted if trusted.mean() > 0.3 else np.ones_like(trusted)
+        embeddings, groups, trusted if trusted.mean() > 0.3 else np.ones_like(trusted)
     )
     return _beyond_usual(distance, distance, _STRANGE_DEVIATIONS)
 
@@ -78,22 +83,31 @@ def _beyond_usual(distance: np.ndarray, usual: np.ndarray, deviations: float) ->
     return np.asarray((distance - middle) / (deviations * max(upper - middle, 0.02)))
 
 
-def _distances(vectors: np.ndarray, groups: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+def _distances(embeddings: np.ndarray, groups: np.ndarray, trusted: np.ndarray) -> np.ndarray:
     """The mean distance to the nearest trusted items of other groups; zero if there are few."""
     group = np.unique(groups, return_inverse=True)[1]
     references = np.flatnonzero(trusted)
     references = references[np.unique(group[references], return_index=True)[1]]
     references = references[:: len(references) // _MOST_REFERENCES + 1]
     if len(references) < _MIN_ITEMS:
-        return np.zeros(len(vectors))
-    wanted, known = min(_NEIGHBOURS, len(references) // 8), vectors[references]
-    distance = np.empty(len(vectors))
-    for start in range(0, len(vectors), 1000):
-        rows = slice(start, start + 1000)
-        block = 1 - vectors[rows] @ known.T
-        block[group[rows, None] == group[references]] = np.inf
-        distance[rows] = np.partition(block, wanted, axis=1)[:, :wanted].mean(axis=1)
-    return distance
+        return np.zeros(len(groups))
+    wanted, known = min(_NEIGHBOURS, len(references) // 8), unit_rows(embeddings[references])
+    own_column = np.full(group.max() + 1, -1)
+    own_column[group[references]] = np.arange(len(references))
+
+    def mean_distance(rows: slice) -> np.ndarray:
+        block, own = unit_rows(embeddings[rows]) @ known.T, own_column[group[rows]]
+        block[own >= 0, own[own >= 0]] = -np.inf
+        block.partition(-wanted, axis=1)
+        return 1 - block[:, -wanted:].mean(axis=1, dtype=float)
+
+    return _by_blocks(mean_distance, len(groups))
+
+
+def _by_blocks(work: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
+    """So that no full-precision copy of all the embeddings is ever made."""
+    blocks = (slice(start, start + _BLOCK_ROWS) for start in range(0, count, _BLOCK_ROWS))
+    return np.concatenate(list(on_cores(work, blocks)))
 
 
 def example_graphics() -> list[ImageRef]:
@@ -103,10 +117,10 @@ def example_graphics() -> list[ImageRef]:
     """
     examples = []
     for seed in range(15):
-        path = cache_folder("graphics-v2", f"{seed}.jpg")
-        if not path.exists():
+        path, content = cache_folder("graphics-v2", f"{seed}.jpg"), encode(_graphic(seed))
+        if not path.exists() or path.read_bytes() != content:
             with replacing(path) as draft:
-                draft.write_bytes(encode(_graphic(seed)))
+                draft.write_bytes(content)
         examples.append(Pixels().admit(path))
     return examples
 

@@ -1,15 +1,13 @@
 """Poor images, judged at the size at which the network sees them."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 import pandas as pd
 
 from wastebench.datasets.items import BLANK, BLURRY, DARK, ODD_SHAPE, TINY, WASHED_OUT
-from wastebench.datasets.pixels import ImageRef, Pixels
-from wastebench.datasets.progress import tracked_map
+from wastebench.datasets.pixels import WORKING_SIDE
 
+MEASURES = 4
 _MIN_SHARPNESS = 0.3
 _MIN_HIGHLIGHTS = 50
 _MAX_SHADOWS = 205
@@ -18,13 +16,9 @@ _MIN_SIDE, _MIN_BOX_SIDE = 64, 24
 _MAX_ASPECT = 5
 
 
-def judge_quality(
-    images: Sequence[ImageRef], sizes: np.ndarray, is_box: np.ndarray
-) -> pd.DataFrame:
+def judge_quality(measures: np.ndarray, sizes: np.ndarray, is_box: np.ndarray) -> pd.DataFrame:
     """`flaws`, and a `quality_score` from 0 to 1 that is below one half if there is any."""
-    pixels = Pixels()
-    measured = tracked_map(lambda image: _measure(pixels.load(image)), images, "Judging quality")
-    sharpness, shadows, highlights, spread = np.array(measured).T
+    sharpness, shadows, highlights, spread = measures.T
     short, long = sizes.min(axis=1), sizes.max(axis=1)
     # Each is 1 at its limit. A thin box is only the shape of its object.
     margins = pd.DataFrame(
@@ -35,7 +29,7 @@ def judge_quality(
             TINY: np.where(is_box, long / _MIN_BOX_SIDE, np.sqrt(short * long) / _MIN_SIDE),
             ODD_SHAPE: np.where(is_box, np.inf, _MAX_ASPECT * short / long),
             # A small image is soft only because it was enlarged.
-            BLURRY: np.where(short < 0.6 * pixels.side, np.inf, sharpness / _MIN_SHARPNESS),
+            BLURRY: np.where(short < 0.6 * WORKING_SIDE, np.inf, sharpness / _MIN_SHARPNESS),
         }
     )
     margins.loc[margins[BLANK] < 1, [DARK, WASHED_OUT, BLURRY]] = np.inf
@@ -50,7 +44,7 @@ def judge_quality(
     )
 
 
-def _measure(pixels: np.ndarray) -> tuple[float, float, float, float]:
+def measure(pixels: np.ndarray) -> tuple[float, float, float, float]:
     """Sharpness, the darkest and the lightest level, and the widest range of any channel."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
     soft = cv2.GaussianBlur(grey, (0, 0), 1)

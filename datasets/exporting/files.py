@@ -2,32 +2,40 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.home import cache_folder, only_one
 from wastebench.datasets.images import decode, encode, plain_format
-from wastebench.datasets.pixels import ImageRef, read_unchanged
+from wastebench.datasets.pixels import ImageRef, hash_content, read_unchanged
 from wastebench.datasets.taxonomy.names import fold
 
+_DRAFT = ".wastebench-draft"
 _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 @contextmanager
 def new_folder(folder: Path) -> Iterator[Path]:
     """Yield a draft that becomes `folder` on success, so a failed export leaves nothing."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    # An existing folder may be a mount point, which nothing can be renamed to.
+    draft = folder / _DRAFT if folder.exists() else folder.with_name(f"{_DRAFT}-{folder.name}")
+    if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - {draft}):
         raise WastebenchError(f"{folder} already has files in it. Give a new or empty folder.")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        dir=folder if folder.exists() else folder.parent, prefix="."
-    ) as draft:
-        yield Path(draft)
-        folder.mkdir(exist_ok=True)
-        for child in list(Path(draft).iterdir()):
-            shutil.move(child, folder)
+    lock = cache_folder("exports", hash_content(bytes(folder)))
+    with only_one(lock, f"Another command is exporting to {folder}."):
+        shutil.rmtree(draft, ignore_errors=True)  # A killed export's.
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            if draft.parent == folder:
+                for child in list(draft.iterdir()):
+                    child.rename(folder / child.name)
+            else:
+                draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def file_names(names: Iterable[str]) -> list[str]:

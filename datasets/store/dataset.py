@@ -3,44 +3,59 @@
 import itertools
 import shlex
 import shutil
+import uuid
 import zlib
-from collections.abc import Container, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import fiftyone as fo
 import pandas as pd
 from fiftyone.core import odm
 from fiftyone.core.utils import to_slug
-from filelock import FileLock
+from pymongo.errors import DuplicateKeyError
 
+from wastebench.datasets.cache import Memory
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.home import data_folder, home
 from wastebench.datasets.items import plain
 from wastebench.datasets.progress import console
-from wastebench.datasets.store import samples, schema
+from wastebench.datasets.store import mirror, samples, schema
+from wastebench.datasets.store.lease import Lease
+from wastebench.datasets.store.merging import differences, merged
 from wastebench.datasets.store.server import connect
-from wastebench.datasets.store.state import Source, State
+from wastebench.datasets.store.state import INGESTING, Source, State
 from wastebench.datasets.taxonomy.published import usual_bin
 
 INFO_KEY = "wastebench"
+_DRAFT = "wastebench-draft-"
 _MAX_NAME_LENGTH = 80
+
+
+class Busy(Exception):
+    """Another command holds the dataset."""
+
+
+class NameTaken(WastebenchError):
+    pass
 
 
 class Store:
     def __init__(self, dataset: fo.Dataset) -> None:
         self.dataset = dataset
-        self.folder = data_folder("datasets", str(dataset._doc.id))
+        key = str(dataset._doc.id)
+        self.folder = data_folder("datasets", key)
+        self.memory = Memory(key)
         self.state = self._read_state()
+        self._lease = Lease(key, self.folder / "lock")
 
     @classmethod
     def names(cls) -> list[str]:
         connect()
-        ours = odm.get_db_conn().datasets.find({f"info.{INFO_KEY}": {"$exists": True}}, ["name"])
-        return sorted(_typed_name(document["name"]) for document in ours)
+        ours = odm.get_db_conn().datasets.distinct("name", {f"info.{INFO_KEY}": {"$exists": True}})
+        return sorted(_typed_name(name) for name in ours if not name.startswith(_DRAFT))
 
     @classmethod
     def find(cls, name: str) -> "Store | None":
@@ -69,6 +84,11 @@ class Store:
             known = cls.names()
             cure = f"choose from {listing(known)}" if known else "make one with `wastebench run`"
             raise WastebenchError(f"There is no dataset '{name}'; {cure}.")
+        if origin := store.state.done.get(INGESTING):
+            _warn_once(
+                f"An ingest of {origin} into '{name}' has not finished, so some of its photos may "
+                "be absent. If it was stopped, run it again."
+            )
         for source in store.moved_sources():
             _warn_once(
                 f"The photos of '{name}' are no longer in {source.photos}. If they have moved, "
@@ -78,18 +98,38 @@ class Store:
 
     @classmethod
     def create(cls, name: str) -> "Store":
+        """A new dataset, or the one that another command has just made."""
+        with suppress(NameTaken), cls.drafted(State(name), schema.declare_fields):
+            pass
+        return cls.open(name)
+
+    @classmethod
+    @contextmanager
+    def drafted(cls, state: State, fill: Callable[[fo.Dataset], object]) -> Iterator["Store"]:
+        """A dataset that gets its name only once it is whole. FiftyOne clears away a killed one."""
+        name = stored_name(state.name)
         connect()
-        # It turns persistent only once it is whole, so FiftyOne clears away an interrupted one.
-        dataset = fo.Dataset(stored_name(name))
-        dataset.media_type = "image"
-        schema.declare_fields(dataset)
-        dataset.info[INFO_KEY] = asdict(State(name))
-        dataset.persistent = True
-        return cls(dataset)
+        dataset = fo.Dataset(f"{_DRAFT}{uuid.uuid4().hex}", media_type="image")
+        folder = data_folder("datasets", str(dataset._doc.id))
+        try:
+            fill(dataset)
+            dataset.info[INFO_KEY] = asdict(state)
+            dataset.save()
+            yield cls(dataset)
+            try:
+                dataset._doc.persistent = True
+                dataset.name = name
+            except (ValueError, DuplicateKeyError) as error:
+                raise NameTaken(f"There is already a dataset '{state.name}'.") from error
+        except (WastebenchError, OSError):
+            dataset.delete()
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
 
     @property
     def name(self) -> str:
-        return _typed_name(self.dataset.name)
+        is_draft = self.dataset.name.startswith(_DRAFT)
+        return self.state.name if is_draft else _typed_name(self.dataset.name)
 
     @property
     def reports_folder(self) -> Path:
@@ -100,35 +140,34 @@ class Store:
         return self.folder / "unfinished"
 
     @contextmanager
-    def editing(self) -> Iterator[None]:
+    def editing(self, *, wait: bool = True) -> Iterator[None]:
         """Hold the dataset against other commands, starting from its present state."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder / "lock", is_singleton=True)
-        try:
-            lock.acquire(timeout=1)
-        except TimeoutError:
+
+        def on_wait() -> None:
+            if not wait:
+                raise Busy
             console.print(f"Waiting for another command on '{self.name}' to finish.", style="dim")
-            lock.acquire()
-        try:
-            if lock.lock_counter == 1:
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with self._lease.held(on_wait) as is_outermost:
+            if is_outermost:
+                if not odm.get_db_conn().datasets.count_documents({"_id": self.dataset._doc.id}):
+                    raise WastebenchError(f"The dataset '{self.name}' has just been deleted.")
                 self.dataset.reload()
                 self.state = self._read_state()
             yield
-        finally:
-            lock.release()
 
     def save_state(self) -> None:
+        self._lease.check()
         self.dataset.info[INFO_KEY] = asdict(self.state)
         self.dataset.save()
 
     def items(self, fields: Sequence[str] = ()) -> pd.DataFrame:
         """The item table, with any `fields` of the user's own as further columns."""
-        columns = dict.fromkeys([*schema.ALL_COLUMNS, *self.state.extra_fields, *fields])
-        table = samples.read(
-            self.dataset,
-            {f"c{at}": schema.read_path(column) for at, column in enumerate(columns)},
-            where={"source": {"$ne": None}},
-        ).set_axis(list(columns), axis="columns")
+        split_by = self.state.split.fields if self.state.split else ()
+        columns = dict.fromkeys([*schema.ALL_COLUMNS, *self.state.extra_fields, *split_by, *fields])
+        table = mirror.read(self.dataset, {column: schema.read_path(column) for column in columns})
+        table = table[table["source"].notna()]
         return table.assign(
             excluded=table["excluded"].astype(bool),
             missing=table["missing"].astype(bool),
@@ -146,19 +185,27 @@ class Store:
 
     def add(self, items: pd.DataFrame) -> None:
         rows = zip(*(plain(items[column]) for column in items), strict=True)
-        cells = (dict(zip(items.columns, row, strict=True)) for row in rows)
+        columns = items.columns.tolist()
+        cells = (dict(zip(columns, row, strict=True)) for row in rows)
         samples.insert(self.dataset, map(schema.to_updates, cells))
 
     def write(self, before: pd.DataFrame, after: pd.DataFrame) -> None:
-        """Store the cells that differ, and so leave alone what someone edits meanwhile."""
-        changes: dict[str, dict[str, Any]] = {}
-        for column in after.columns.intersection([*schema.ALL_COLUMNS, *self.state.extra_fields]):
-            old, new = plain(before.loc[after.index, column]), plain(after[column])
-            for item, was, now in zip(after.index, old, new, strict=True):
-                if was != now:
-                    changes.setdefault(item, {})[column] = now
-        updates = {item: schema.to_updates(cells) for item, cells in changes.items()}
-        samples.update(self.dataset, updates)
+        """Store the cells that differ. What a person has edited meanwhile stays as they left it."""
+        self._lease.check()
+        columns = after.columns.intersection([*schema.ALL_COLUMNS, *self.state.extra_fields])
+        changes, expected = differences(before, after, columns)
+        updates = ((item, schema.to_updates(changes[item], expected.get(item))) for item in changes)
+        conditions = {
+            item: {schema.read_path(column): {"$eq": was} for column, was in cells.items()}
+            for item, cells in expected.items()
+        }
+        if samples.update(self.dataset, updates, conditions):
+            now = self.items()
+            stored = now.loc[now.index.intersection(list(expected)), columns].to_dict("index")
+            left = {item: merged(changes[item], expected[item], stored[item]) for item in stored}
+            samples.update(
+                self.dataset, ((item, schema.to_updates(left[item])) for item in left if left[item])
+            )
 
     def bins(self, labels: pd.Series) -> dict[str, str | None]:
         """The bin of each of `labels`, including any that a person typed in the App."""
@@ -179,6 +226,10 @@ class Store:
 
     def delete(self) -> None:
         with self.editing():
+            # The files go first, because after a kill only the dataset would lead to them.
+            for folder in self.folder.glob("*/"):
+                shutil.rmtree(folder, ignore_errors=True)
+            self.memory.forget()
             self.dataset.delete()
         shutil.rmtree(self.folder, ignore_errors=True)
 

@@ -6,6 +6,8 @@ our files: crops, display copies and models. Paths inside the copy are relative 
 
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path, PurePosixPath
 
@@ -15,7 +17,7 @@ from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import plain
 from wastebench.datasets.pixels import ImageRef, read_unchanged
 from wastebench.datasets.progress import tracked_map
-from wastebench.datasets.store.dataset import INFO_KEY, Store, stored_name
+from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.state import State
 from wastebench.datasets.text import read_json
 
@@ -73,7 +75,8 @@ def find_portable_copy(place: Path) -> Path | None:
     return found[0] if found and (found[0] == place or len(visible) == 1) else None
 
 
-def restore(copy: Path, name: str | None) -> Store:
+@contextmanager
+def restoring(copy: Path, name: str | None) -> Iterator[Store]:
     """A new dataset from `copy`. Its photos stay in the copy, which becomes its source."""
     manifest = read_json(copy / _MANIFEST)
     state = State.from_dict(manifest["state"])
@@ -94,20 +97,14 @@ def restore(copy: Path, name: str | None) -> Store:
     state.done.pop("views", None)
     state.runs = [replace(run, foreign=True) for run in state.runs]
 
-    dataset = fo.Dataset(stored_name(state.name))
-    try:
+    def fill(dataset: fo.Dataset) -> None:
         dataset.add_dir(str(copy / "fiftyone"), fo.types.FiftyOneDataset, progress=False)
-        dataset.info[INFO_KEY] = asdict(state)
-        dataset.save()
-        store = Store(dataset)
+
+    with Store.drafted(state, fill) as store:
         if (copy / "files").exists():
-            shutil.copytree(copy / "files", store.folder, symlinks=True)
+            shutil.copytree(copy / "files", store.folder, symlinks=True, dirs_exist_ok=True)
         _repoint(store, copy, manifest["photos"])
-    except BaseException:
-        dataset.delete()
-        raise
-    dataset.persistent = True
-    return store
+        yield store
 
 
 def _repoint(store: Store, copy: Path, photos: dict[str, str]) -> None:

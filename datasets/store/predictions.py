@@ -1,15 +1,17 @@
 """Runs in the store: their predictions on the samples, and their FiftyOne evaluations."""
 
+import io
 import re
 import shutil
+import zlib
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import fiftyone as fo
 import numpy as np
 import pandas as pd
-from fiftyone.core.utils import serialize_numpy_array
 
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import fingerprint, plain
@@ -68,7 +70,6 @@ def new_key(store: Store, name: str) -> str:
         field.split("_", 1)[1]
         for field in fields
         if field.startswith(("pred_", "role_", "eval_", "heat_"))
-        and not (fields[field].info or {}).get("run")
     }
     keys = (stem, *(f"{stem}_{number}" for number in range(2, len(taken) + 3)))
     return next(key for key in keys if key not in taken)
@@ -81,31 +82,42 @@ def add_run(
 
     Each item also keeps the part and group that it had, so a later split cannot hide them.
     """
-    _drop_fields(store, run)
     dataset, ours = store.dataset, {"run": run.name}
     dataset.add_sample_field(
         prediction_field(run), fo.EmbeddedDocumentField, fo.Classification, info=ours
     )
     dataset.add_sample_field(role_field(run), fo.StringField, info=ours)
-    changes = {}
-    rows = zip(items["last_split"], items["split_group"], roles, probabilities, strict=True)
-    for item, (part, group, role, row) in zip(items.index, rows, strict=True):
+    predicted, shown_as = prediction_field(run), role_field(run)
+
+    def paths(part: str, group: str, role: str | None, row: np.ndarray) -> dict[str, Any]:
         answer = {} if role is None else _answer(run, row)
         prediction = schema.classification(part=part, group=group, role=role, **answer)
-        changes[item] = {prediction_field(run): prediction, role_field(run): role}
-    samples.update(dataset, changes)
+        return {predicted: prediction, shown_as: role}
+
+    parts, groups = plain(items["last_split"]), plain(items["split_group"])
+    changes = map(paths, parts, groups, roles, probabilities)
+    samples.update(dataset, zip(items.index, changes, strict=True))
     store.state.runs.append(run)
     store.save_state()
 
 
 def _answer(run: Run, probabilities: np.ndarray) -> dict[str, Any]:
-    answer = {"label": run.classes[probabilities.argmax()], "probabilities": probabilities.tolist()}
+    best = probabilities.argmax()
+    answer = {"label": run.classes[best], "probabilities": probabilities.tolist()}
     if run.detail != LABELS:
-        answer["confidence"] = float(probabilities.max())
+        answer["confidence"] = float(probabilities[best])
     if run.detail == PROBABILITIES:
-        logits = np.log(probabilities.clip(min=1e-30)).astype(np.float32)
-        answer["logits"] = serialize_numpy_array(logits)
+        logits = np.log(np.maximum(probabilities, 1e-30)).astype(np.float32)
+        # FiftyOne's form for an array. Its own function is slower than the database.
+        answer["logits"] = zlib.compress(_npy_header(len(logits)) + logits.tobytes(), 0)
     return answer
+
+
+@cache
+def _npy_header(length: int) -> bytes:
+    saved = io.BytesIO()
+    np.save(saved, np.zeros(length, np.float32))
+    return saved.getvalue()[: -4 * length]
 
 
 def write_heat(store: Store, run: Run, maps: Mapping[str, np.ndarray]) -> None:
@@ -121,7 +133,7 @@ def write_heat(store: Store, run: Run, maps: Mapping[str, np.ndarray]) -> None:
 def read_predictions(store: Store, run: Run) -> pd.DataFrame:
     field = prediction_field(run)
     paths = {"predicted": f"{field}.label"} | {name: f"{field}.{name}" for name in _ATTRIBUTES}
-    return samples.read(store.dataset, paths, where={field: {"$ne": None}})
+    return samples.read(store.dataset, paths, where={field: {"$ne": None}}, numbers="probabilities")
 
 
 def forget_predictions(store: Store, items: Iterable[str]) -> None:
@@ -129,7 +141,7 @@ def forget_predictions(store: Store, items: Iterable[str]) -> None:
     fields = [name(run) for run in store.state.runs for name in (prediction_field, role_field)]
     fields += filter(store.dataset.has_sample_field, map(heat_field, store.state.runs))
     if fields:
-        samples.update(store.dataset, {item: dict.fromkeys(fields) for item in items})
+        samples.update(store.dataset, ((item, dict.fromkeys(fields)) for item in items))
 
 
 def register_evaluation(store: Store, run: Run, predicted: pd.DataFrame) -> None:
@@ -141,7 +153,9 @@ def register_evaluation(store: Store, run: Run, predicted: pd.DataFrame) -> None
     stored = samples.read(dataset, {"role": role_field(run)}, where={})["role"]
     wanted = plain(predicted["shown_as"].reindex(stored.index))
     rows = zip(stored.index, stored, wanted, strict=True)
-    samples.update(dataset, {item: {role_field(run): now} for item, was, now in rows if was != now})
+    samples.update(
+        dataset, ((item, {role_field(run): now}) for item, was, now in rows if was != now)
+    )
     if dataset.has_evaluation(key):
         dataset.delete_evaluation(key)
     dataset.match({role_field(run): TESTED}).evaluate_classifications(
@@ -160,14 +174,18 @@ def delete_run(store: Store, run: Run) -> None:
     store.state.runs.remove(run)
     store.state.done.pop(evaluation_key(run), None)
     store.save_state()
-    _drop_fields(store, run)
-    shutil.rmtree(model_folder(store, run), ignore_errors=True)
+    sweep_unlisted(store)
 
 
-def _drop_fields(store: Store, run: Run) -> None:
-    dataset = store.dataset
-    if dataset.has_evaluation(evaluation_key(run)):
-        dataset.delete_evaluation(evaluation_key(run))
-    for field in (prediction_field(run), role_field(run), heat_field(run)):
-        if dataset.has_sample_field(field):
-            dataset.delete_sample_field(field)
+def sweep_unlisted(store: Store) -> None:
+    """Remove the files and fields of runs that were deleted, or killed before they were listed."""
+    dataset, listed = store.dataset, {run.key for run in store.state.runs}
+    for folder in store.folder.glob("runs/*/"):
+        if folder.name not in listed:
+            shutil.rmtree(folder, ignore_errors=True)
+    for name, field in dataset.get_field_schema().items():
+        kind, _, key = name.partition("_")
+        if kind in ("pred", "role", "heat") and "run" in (field.info or {}) and key not in listed:
+            if dataset.has_evaluation(f"eval_{key}"):
+                dataset.delete_evaluation(f"eval_{key}")
+            dataset.delete_sample_field(name)

@@ -10,53 +10,80 @@ from datetime import UTC, datetime
 from typing import Any
 
 import fiftyone as fo
+import numpy as np
 import pandas as pd
 from bson import ObjectId
-from pymongo import InsertOne, UpdateOne
+from fiftyone.core.utils import iter_batches
+from pymongo import UpdateOne
+
+_BATCH = 5000
 
 
-def read(dataset: fo.Dataset, paths: Mapping[str, str], where: Mapping[str, Any]) -> pd.DataFrame:
-    """A column for each of `paths`, indexed by sample id, with None where a value is absent."""
-    projection = {column: f"${path}" for column, path in paths.items()}
-    pipeline = [{"$match": where}, {"$project": projection}]
-    documents = list(dataset._sample_collection.aggregate(pipeline))
-    ids = pd.Index([str(document["_id"]) for document in documents], dtype=object)
-    return pd.DataFrame(
-        {
-            column: pd.Series([document.get(column) for document in documents], ids, dtype=object)
-            for column in paths
-        }
-    )
+def read(
+    dataset: fo.Dataset,
+    paths: Mapping[str, Any],
+    where: Mapping[str, Any],
+    *,
+    numbers: str | None = None,
+) -> pd.DataFrame:
+    """A column for each of `paths` or expressions, by sample id, with None for an absent value.
+
+    The lists in the column `numbers` become arrays, which take a quarter of the memory.
+    """
+    # Arrays decode in half the time and memory of documents.
+    cells = [f"${path}" if isinstance(path, str) else path for path in paths.values()]
+    pipeline = [{"$match": where}, {"$project": {"_id": {"$toString": "$_id"}, "row": cells}}]
+    ids, rows, at = [], [], numbers and list(paths).index(numbers)
+    for document in dataset._sample_collection.aggregate(pipeline, batchSize=_BATCH):
+        ids.append(document["_id"])
+        rows.append(row := document["row"])
+        if numbers and row[at] is not None:
+            row[at] = np.array(row[at])
+    return pd.DataFrame(rows, pd.Index(ids, object), list(paths), dtype=object).sort_index()
 
 
 def insert(dataset: fo.Dataset, rows: Iterable[Mapping[str, Any]]) -> None:
-    now = datetime.now(UTC)
-    operations = []
-    for row in rows:
-        document = {
+    now, owner = datetime.now(UTC), dataset._doc.id
+
+    def document(row: Mapping[str, Any]) -> dict[str, Any]:
+        made: dict[str, Any] = {
             "tags": [],
             "metadata": {"_cls": "ImageMetadata", "num_channels": 3},
             "created_at": now,
             "last_modified_at": now,
             "_media_type": "image",
-            "_dataset_id": dataset._doc.id,
+            "_dataset_id": owner,
             # FiftyOne's `take` and `shuffle` expect a number in this range.
             "_rand": 0.999 + 0.001 * random.random(),
         }
         for path, value in row.items():
             parent, _, leaf = path.rpartition(".")
-            (document[parent] if parent else document)[leaf] = value
-        operations.append(InsertOne(document))
-    if operations:
-        dataset._bulk_write(operations, ids=[])
+            (made[parent] if parent else made)[leaf] = value
+        return made
+
+    for batch in iter_batches(map(document, rows), _BATCH):
+        dataset._sample_collection.insert_many(batch)
 
 
-def update(dataset: fo.Dataset, changes: Mapping[str, Mapping[str, Any]]) -> None:
-    """Set the given paths of each sample, by id and in one step for each."""
-    stamp = {"last_modified_at": datetime.now(UTC)}
-    operations = [
-        UpdateOne({"_id": ObjectId(sample)}, {"$set": {**paths, **stamp}})
-        for sample, paths in changes.items()
-    ]
-    if operations:
-        dataset._bulk_write(operations, ids=list(changes))
+def update(
+    dataset: fo.Dataset,
+    changes: Iterable[tuple[str, Mapping[str, Any]]],
+    expected: Mapping[str, Mapping[str, Any]] | None = None,
+) -> int:
+    """Set the given paths of each sample, by id and in one step for each.
+
+    A sample whose paths are not as `expected` is left alone. It returns how many were.
+    """
+    skipped = 0
+    for batch in iter_batches(changes, _BATCH):
+        stamp = {"last_modified_at": datetime.now(UTC)}
+        operations = [
+            UpdateOne(
+                {"_id": ObjectId(sample), **(expected or {}).get(sample, {})},
+                {"$set": {**paths, **stamp}},
+            )
+            for sample, paths in batch
+        ]
+        skipped += len(batch) - dataset._sample_collection.bulk_write(operations).matched_count
+        fo.Sample._reload_docs(dataset._sample_collection_name, [sample for sample, _ in batch])
+    return skipped

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import fiftyone as fo
@@ -68,6 +69,7 @@ _STANDARD_PATHS = {
     "file_size": "metadata.size_bytes",
 }
 ALL_COLUMNS = [*COLUMNS, *_STANDARD_PATHS]
+EDITABLE = {"tags", *(name for name, column in COLUMNS.items() if column.editable)}
 
 
 def declare_fields(dataset: fo.Dataset) -> None:
@@ -121,6 +123,7 @@ def declare_extra_field(dataset: fo.Dataset, name: str, values: list[Any]) -> ty
     return next((plain for plain, field in kinds.items() if field is declared), object)
 
 
+@cache
 def read_path(column: str) -> str:
     """Where a column's value is. Any other name is taken as a field of the user's own."""
     if column not in COLUMNS:
@@ -129,11 +132,15 @@ def read_path(column: str) -> str:
     return f"{known.field}.label" if known.kind is fo.Classification else known.field
 
 
-def to_updates(cells: Mapping[str, Any]) -> dict[str, Any]:
-    """Some of an item's cells, as the paths and values to set in its document."""
+def to_updates(cells: Mapping[str, Any], known: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Some of an item's cells, as the paths and values to set in its document.
+
+    A label that is `known` to be there is changed in place, and so keeps its own tags.
+    """
     updates = {}
     for column, value in cells.items():
-        if column in COLUMNS and COLUMNS[column].kind is fo.Classification:
+        is_label = column in COLUMNS and COLUMNS[column].kind is fo.Classification
+        if is_label and (value is None or not known or known.get(column) is None):
             updates[COLUMNS[column].field] = None if value is None else classification(label=value)
         else:
             updates[read_path(column)] = value

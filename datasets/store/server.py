@@ -14,7 +14,7 @@ import fiftyone as fo
 import fiftyone.constants
 import psutil
 import pymongo
-from fiftyone.core import service
+from fiftyone.core import odm, service
 from fiftyone.core.odm.database import ensure_connection
 from fiftyone.service.util import get_listening_tcp_ports
 from filelock import FileLock
@@ -24,6 +24,7 @@ from wastebench.datasets.progress import console
 
 MONGODB_VERSION = "8.0"
 _START_SECONDS = 60
+_PATIENCE_MS = 5000
 _PORT_VARIABLE = "FIFTYONE_PRIVATE_DATABASE_PORT"
 _OWN_SERVER = "or set FIFTYONE_DATABASE_URI to a MongoDB server of your own"
 
@@ -33,6 +34,9 @@ def connect() -> object:
     """Connect once. The cached result keeps a server that this process started alive."""
     fo.config.do_not_track = True
     started = None
+    if "serverselectiontimeoutms" not in (fo.config.database_uri or "").lower():
+        # The driver would wait half a minute on a dead server, and again at exit.
+        odm.database._connection_kwargs["serverSelectionTimeoutMS"] = _PATIENCE_MS
     try:
         if fo.config.database_uri:
             _ping(fo.config.database_uri)
@@ -96,7 +100,9 @@ async def _install(version: str, prefix: Path) -> None:
 
 def _ping(uri: str) -> None:
     try:
-        client: pymongo.MongoClient = pymongo.MongoClient(uri, serverSelectionTimeoutMS=5000)
+        client: pymongo.MongoClient = pymongo.MongoClient(
+            uri, serverSelectionTimeoutMS=_PATIENCE_MS
+        )
         with client:
             client.admin.command("ping")
     except pymongo.errors.ConnectionFailure as error:

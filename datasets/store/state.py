@@ -9,6 +9,8 @@ from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.taxonomy.rules import Rule, Table
 
 FORMAT_VERSION = 1
+INGESTING = "ingesting"
+"""The key in `done` of a source that is only partly written."""
 
 Pairs = list[tuple[str, str]]
 """A mapping by class name, which may hold characters that a MongoDB key may not."""

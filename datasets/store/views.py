@@ -1,8 +1,11 @@
 """Views of a dataset for the App: mistakes, and queues of findings."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import fiftyone as fo
+from bson import json_util
+from fiftyone.core import odm
 from fiftyone.core.utils import to_slug
 
 from wastebench.datasets.items import COPY, ISSUES, KEEP_TAG, QUEUE_ORDER, SET_ASIDE_TAG
@@ -103,15 +106,34 @@ def save_views(store: Store, run: Run | None) -> None:
         }
     views |= {f"Review: {ISSUES[kind]}": findings(store, kind) for kind in ISSUES if kind in found}
 
-    for name in dataset.list_saved_views():
-        if dataset.get_saved_view_info(name)["description"] == _OURS:
-            dataset.delete_saved_view(name)
-    slugs = {to_slug(name) for name in dataset.list_saved_views()}
+    _replace_ours(dataset, views)
+    store.state.done["views"] = current
+    store.save_state()
+
+
+def _replace_ours(dataset: fo.Dataset, views: dict[str, fo.DatasetView]) -> None:
+    """In one step. `save_view` reloads every other view each time, and a kill can corrupt it."""
+    database, owner = odm.get_db_conn(), dataset._doc.id
+    stored = list(database.views.find({"_dataset_id": owner}))
+    old = [one["_id"] for one in stored if one.get("description") == _OURS]
+    slugs = {one["slug"] for one in stored if one["_id"] not in old}
+    new, now = [], datetime.now(UTC)
     for number, (name, view) in enumerate(views.items(), start=1):
         if to_slug(name) in slugs or sluggable(name) != name:
             name = f"{name} ({number})"
         slugs.add(to_slug(name))
-        dataset.save_view(name, view, description=_OURS)
-
-    store.state.done["views"] = current
-    store.save_state()
+        document = odm.SavedViewDocument(
+            dataset_id=owner,
+            name=name,
+            slug=to_slug(name),
+            description=_OURS,
+            view_stages=list(map(json_util.dumps, view._serialize(include_uuids=False))),
+            created_at=now,
+            last_modified_at=now,
+        )
+        new.append(database.views.insert_one(document.to_mongo()).inserted_id)
+    theirs = {"$filter": {"input": "$saved_views", "cond": {"$not": {"$in": ["$$this", old]}}}}
+    listed = {"$concatArrays": [{"$ifNull": [theirs, []]}, new]}
+    database.datasets.update_one({"_id": owner}, [{"$set": {"saved_views": listed}}])
+    database.views.delete_many({"_id": {"$in": old}})
+    dataset._doc.reload("saved_views")

@@ -47,7 +47,9 @@ class KernelHead:
 
     def kernel(self, embeddings: np.ndarray, dtype: type) -> np.ndarray:
         cosines = self._unit(embeddings, dtype) @ self.unit_landmarks(dtype).T
-        return np.exp(self.gamma * (cosines - 1)).astype(np.float64, copy=False)
+        cosines -= 1
+        cosines *= self.gamma
+        return np.exp(cosines, out=cosines).astype(np.float64, copy=False)
 
     def unit_landmarks(self, dtype: type) -> np.ndarray:
         if dtype not in self._units:
@@ -55,8 +57,11 @@ class KernelHead:
         return self._units[dtype]
 
     def _unit(self, embeddings: np.ndarray, dtype: type) -> np.ndarray:
-        standard = (embeddings.astype(dtype) - self.mean) / self.deviation
-        return standard / np.linalg.norm(standard, axis=1, keepdims=True).clip(min=1e-12)
+        standard: np.ndarray = embeddings.astype(dtype)
+        standard -= self.mean
+        standard /= self.deviation
+        standard /= np.sqrt(np.einsum("ij,ij->i", standard, standard)).clip(min=1e-12)[:, None]
+        return standard
 
 
 def fit_head(
@@ -93,7 +98,7 @@ def fit_head(
     # The small diagonal keeps the system solvable when two landmarks are copies.
     penalty = head.kernel(sample, np.float32)
     penalty[np.diag_indices_from(penalty)] += 1e-3
-    targets = np.eye(class_count)[labels] - 1 / class_count
+    targets = np.eye(class_count) - 1 / class_count
 
     def normal_equations(some: Rows) -> tuple[np.ndarray, np.ndarray]:
         gram, moments = np.zeros_like(penalty), np.zeros((len(sample), class_count))
@@ -103,7 +108,7 @@ def fit_head(
             kernel = head.kernel(part.blend(embeddings), np.float32)
             kernel *= root
             gram += kernel.T @ kernel
-            moments += kernel.T @ (root * targets[part.first % count])
+            moments += kernel.T @ (root * targets[labels[part.first % count]])
         return gram, moments
 
     # Each fold's normal equations are summed once; leaving a fold out is then a subtraction.
@@ -112,18 +117,22 @@ def fit_head(
     first, second = fold_of[rows.first % count], fold_of[rows.second % count]
     folds = np.unique(fold_of)
     equations = [normal_equations(rows[(first == fold) | (second == fold)]) for fold in folds]
-    twice = normal_equations(rows[first != second])
-    gram, moments = (sum(terms) - extra for extra, *terms in zip(twice, *equations, strict=True))
+    gram, moments = (-twice for twice in normal_equations(rows[first != second]))
+    for fold_gram, fold_moments in equations:
+        gram += fold_gram
+        moments += fold_moments
 
     ridges = _RIDGES if ridge is None else (ridge,)
     scores = np.empty((len(ridges), count, class_count))
-    for fold, (fold_gram, fold_moments) in zip(folds, equations, strict=True):
+    for fold in folds:
+        rest, fold_moments = equations.pop(0)
         # New items are never landmarks, so the items left out must not be either.
         kept, left_out = np.flatnonzero(fold_of[chosen] != fold), np.flatnonzero(fold_of == fold)
-        rest, rest_penalty = (matrix[kept][:, kept] for matrix in (gram - fold_gram, penalty))
+        np.subtract(gram, rest, out=rest)
+        rest, rest_penalty = (one.take(kept, 0).take(kept, 1) for one in (rest, penalty))
         weights = np.zeros((len(ridges), *moments.shape))
         weights[:, kept] = [
-            _solve(rest + r * rest_penalty, (moments - fold_moments)[kept]) for r in ridges
+            _solve(rest, r, rest_penalty, (moments - fold_moments)[kept]) for r in ridges
         ]
         for chunk in _chunks(len(left_out)):
             items = left_out[chunk]
@@ -132,7 +141,7 @@ def fit_head(
     fits = [calibrate(candidate, labels) for candidate in scores]
     best = int(np.argmin([loss for loss, _ in fits]))
     sharpness = fits[best][1]
-    weights = _solve(gram + ridges[best] * penalty, moments)
+    weights = _solve(gram, ridges[best], penalty, moments)
     out_of_fold = softmax(sharpness * scores[best] + head.offsets, axis=1)
     return replace(head, weights=sharpness * weights), out_of_fold
 
@@ -141,7 +150,9 @@ def _chunks(count: int) -> list[slice]:
     return [slice(start, start + _CHUNK) for start in range(0, count, _CHUNK)]
 
 
-def _solve(system: np.ndarray, moments: np.ndarray) -> np.ndarray:
+def _solve(gram: np.ndarray, ridge: float, penalty: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    system = ridge * penalty
+    system += gram
     # The matrix is symmetric, and its transpose is in the order that LAPACK takes uncopied.
     factor = linalg.cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
     return linalg.cho_solve(factor, moments, check_finite=False)

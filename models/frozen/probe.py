@@ -166,7 +166,8 @@ class Probe(Adapter):
         self.side = self._networks[-1].side
 
     def _embed(self, images: Sequence[ImageRef]) -> np.ndarray:
-        return np.hstack([network.embed(images) for network in self._networks])
+        blocks = [network.embed(images) for network in self._networks]
+        return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
 
     @cached_property
     def _augmenter(self) -> Any:

@@ -2,27 +2,41 @@
 
 import json
 import math
+import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import optuna
 from optuna.pruners import MedianPruner, NopPruner
 from optuna.trial import TrialState
 
 from wastebench.datasets.pixels import hash_content
+from wastebench.models import cluster
 from wastebench.models.tuning.outcomes import COMPLETE, FAILED, PRUNED, Outcome
 from wastebench.models.tuning.plans import Plan
-from wastebench.models.tuning.sampler import OUTCOME, SwarmSampler, ended_trials, yardstick
+from wastebench.models.tuning.sampler import (
+    OUTCOME,
+    SwarmSampler,
+    ended_trials,
+    yardstick,
+    yardstick_guesses,
+)
 from wastebench.models.tuning.space import Space, rounded, sweep_values
 from wastebench.models.tuning.swarms import SWARMS, share_gone
-from wastebench.models.tuning.trials import Objective
+from wastebench.models.tuning.trials import Attempt, Objective, Step
 
 # A search that only comes back to known points has nothing left to try.
 _MOST_REPEATS_IN_A_ROW = 150
 _STATES = {COMPLETE: TrialState.COMPLETE, PRUNED: TrialState.PRUNED, FAILED: TrialState.FAIL}
+
+
+class Job(NamedTuple):
+    repeat: int
+    point: Mapping[str, Any]
 
 
 class Studies:
@@ -30,6 +44,8 @@ class Studies:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._storage = optuna.storages.get_storage(f"sqlite:///{database}")
         self._objective, self._space = objective, space
+        self._redrawn = cache(objective.redrawn)
+        self._ahead: dict[str, Attempt] = {}
         self.known: dict[str, Outcome] = {
             outcome.key: outcome
             for name in optuna.get_all_study_names(self._storage)
@@ -60,11 +76,19 @@ class Studies:
         def time_gone() -> float:
             return (before + time.monotonic() - started) / plan.seconds if plan.seconds else 0
 
-        def clock() -> float:
-            by_trials = (
-                share_gone(len(outcomes), plan.trials, plan.population) if plan.trials else 0
-            )
+        def clock(place: int | None = None) -> float:
+            done = len(outcomes) if place is None else place
+            by_trials = share_gone(done, plan.trials, plan.population) if plan.trials else 0
             return min(1, max(by_trials, time_gone()))
+
+        def likely_next() -> Iterator[Job]:
+            places = range(len(outcomes) + 1, plan.trials or sys.maxsize)[: 2 * cluster.slots()]
+            guesses = (
+                study.sampler.guesses(study, map(clock, places))
+                if isinstance(study.sampler, SwarmSampler)
+                else yardstick_guesses(plan.optimizer, self._space, seed, places)
+            )
+            yield from (Job(0, rounded(guess)) for guess in guesses)
 
         if plan.optimizer in SWARMS:
             study.sampler = SwarmSampler(plan.optimizer, self._space, plan.population, seed, clock)
@@ -76,36 +100,65 @@ class Studies:
                 study.sampler = yardstick(plan.optimizer, *seed, len(outcomes))
             trial = study.ask(self._space)
             point = rounded({key: trial.params[key] for key in self._space})
-            outcomes.append(self._try(study, trial, self._objective, point, stopped))
+            outcomes.append(self._try(study, trial, Job(0, point), likely_next(), stopped))
             yield outcomes[-1]
 
     def sweep(self, repeats: int) -> Iterator[Outcome]:
         """Each setting's values in turn, with the others left as they are, once for each repeat."""
         study = self._study("sweep")
-        for repeat in range(repeats):
-            objective = self._objective.redrawn(repeat)
-            for point in sweep_points(self._space):
-                yield self._try(study, study.ask(), objective, point, {})
+        jobs = [Job(at, point) for at in range(repeats) for point in sweep_points(self._space)]
+        for at, job in enumerate(jobs):
+            yield self._try(study, study.ask(), job, jobs[at + 1 :], {})
 
     def _try(
         self,
         study: optuna.Study,
         trial: optuna.Trial,
-        objective: Objective,
-        point: Mapping[str, Any],
+        job: Job,
+        likely_next: Iterable[Job],
         stopped: dict[str, Outcome],
     ) -> Outcome:
-        key = objective.key(point)
+        def is_poor(step: Step) -> bool:
+            trial.report(step.figures["fitness"], step.epoch)
+            return not step.is_last and trial.should_prune()
+
+        key = self._key(job)
         if earlier := self.known.get(key) or stopped.get(key):
-            outcome = replace(earlier, point=dict(point), seconds=0, repeated=True)
+            outcome = replace(earlier, point=dict(job.point), seconds=0, repeated=True)
         else:
-            outcome = objective.attempt(point, trial)
+            if cluster.slots():
+                if key not in self._ahead:
+                    self._run_ahead(job, likely_next, stopped)
+                outcome = replace(self._ahead.pop(key).judged(is_poor), point=dict(job.point))
+            else:
+                outcome = self._redrawn(job.repeat).attempt(job.point, is_poor).outcome
             (self.known if outcome.state == COMPLETE else stopped)[key] = outcome
         trial.set_user_attr(OUTCOME, asdict(outcome))
         study.tell(
             trial, outcome.fitness if outcome.state == COMPLETE else None, _STATES[outcome.state]
         )
         return outcome
+
+    def _key(self, job: Job) -> str:
+        return self._redrawn(job.repeat).key(job.point)
+
+    def _run_ahead(self, job: Job, likely_next: Iterable[Job], stopped: Container[str]) -> None:
+        """Fill the cluster with the trials that will probably be asked for.
+
+        The study still takes them one by one, so it is the study that one machine would make.
+        """
+        batch, objective = {self._key(job): job}, self._objective
+        for guess in likely_next:
+            if len(batch) == cluster.slots():
+                break
+            key = self._key(guess)
+            if not (key in self.known or key in stopped or key in self._ahead):
+                batch.setdefault(key, guess)
+
+        def attempt(one: Job) -> Attempt:
+            return objective.redrawn(one.repeat).attempt(one.point)
+
+        self._ahead.update(zip(batch, cluster.spread(attempt, batch.values()), strict=True))
 
     def _study(self, optimizer: str, *details: object) -> optuna.Study:
         objective = self._objective

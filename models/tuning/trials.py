@@ -5,13 +5,13 @@ import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import optuna
 
 from wastebench.datasets.balancing import spread_sample
-from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.errors import WastebenchError, is_disk_full
 from wastebench.datasets.pixels import hash_content
 from wastebench.models.contract import Adapter, Examples
 from wastebench.models.history import Epoch
@@ -24,6 +24,28 @@ Rates = Callable[[np.ndarray, np.ndarray], tuple[float, float]]
 
 _LEAST_TIMED = 64
 _BRIEF = {"epochs": 2, "balance": "none", "more_per_class": 0, "patience": 0, "compile": False}
+
+
+class Step(NamedTuple):
+    epoch: int
+    is_last: bool
+    figures: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    outcome: Outcome
+    """A pruned trial counts as its best epoch, and a failed one has no fitness."""
+    steps: list[Step]
+
+    def judged(self, is_poor: Callable[[Step], bool]) -> Outcome:
+        """What it would have come to, had it been stopped at the first poor epoch."""
+        whole = self.outcome
+        for count, step in enumerate(self.steps, start=1):
+            if is_poor(step):
+                best = _best(self.steps[:count])
+                return Outcome(whole.point, whole.key, PRUNED, whole.seconds, **best)
+        return whole
 
 
 @dataclass(frozen=True)
@@ -56,15 +78,17 @@ class Objective:
         facts = json.dumps([settings, self.seed, self.weight], sort_keys=True, default=str)
         return hash_content(facts.encode() + self.validation.tobytes())[:20]
 
-    def attempt(self, point: Mapping[str, Any], trial: optuna.Trial) -> Outcome:
-        """A pruned trial counts as its best epoch, and a failed one has no fitness."""
+    def attempt(
+        self, point: Mapping[str, Any], is_poor: Callable[[Step], bool] = lambda _: False
+    ) -> Attempt:
+        """Train at `point`, until the end or an epoch that `is_poor`."""
         train, validation = self._parts()
-        started, epochs = time.perf_counter(), []
+        started, steps = time.perf_counter(), list[Step]()
 
         def on_epoch(epoch: Epoch, predicted: np.ndarray) -> None:
-            epochs.append(self._figures(validation.labels, predicted))
-            trial.report(epochs[-1]["fitness"], epoch.number)
-            if epoch.number < model.settings.epochs and trial.should_prune():
+            is_last = epoch.number >= model.settings.epochs
+            steps.append(Step(epoch.number, is_last, self._figures(validation.labels, predicted)))
+            if is_poor(steps[-1]):
                 raise optuna.TrialPruned
 
         figures: dict[str, Any]
@@ -74,14 +98,16 @@ class Objective:
             predicted = model.probabilities(validation.images).argmax(axis=1)
             state, figures = COMPLETE, self._figures(validation.labels, predicted)
         except optuna.TrialPruned:
-            state, figures = PRUNED, max(epochs, key=lambda one: one["fitness"])
+            state, figures = PRUNED, _best(steps)
         except Exception as error:  # Whatever one point does, the others deserve their turn.
+            if is_disk_full(error):
+                raise
             state, figures = FAILED, {"error": _cause(error)}
-        if epochs:
-            # A network's optimizer holds cycles, and with them gigabytes.
+        if steps and state != COMPLETE:
+            # As after a whole fit.
             gc.collect()
         seconds = round(time.perf_counter() - started, 3)
-        return Outcome(dict(point), self.key(point), state, seconds, **figures)
+        return Attempt(Outcome(dict(point), self.key(point), state, seconds, **figures), steps)
 
     def estimate_seconds(self, points: Sequence[Mapping[str, Any]]) -> float:
         """About how long a trial takes, at the first of `points` that can be trained."""
@@ -133,6 +159,10 @@ class Objective:
             "specificity": specificity,
             "accuracy": float((labels == predicted).mean()),
         }
+
+
+def _best(steps: Sequence[Step]) -> dict[str, Any]:
+    return max((step.figures for step in steps), key=lambda figures: figures["fitness"])
 
 
 def _cause(error: Exception) -> str:

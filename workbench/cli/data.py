@@ -19,6 +19,7 @@ from wastebench.cli.options import (
     LabelField,
     NewName,
     Ratio,
+    Ray,
     Source,
     Taxonomy,
     Trust,
@@ -82,10 +83,13 @@ def audit(
     classes: Annotated[
         str | None, Option(metavar="A,B", help="The classes to suggest. Default: the dataset's.")
     ] = None,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Find copies, wrong labels, off-topic and poor images."""
-    command(as_json, lambda api, _: api.audit(dataset, suggest=suggest, classes=names(classes)))
+    command(
+        as_json, lambda api, _: api.audit(dataset, suggest=suggest, classes=names(classes), ray=ray)
+    )
 
 
 def clean(

@@ -23,6 +23,7 @@ from wastebench.cli.options import (
     NewRun,
     Out,
     Ratio,
+    Ray,
     Resume,
     Settings,
     Source,
@@ -61,6 +62,7 @@ def run(
     epochs: Epochs = None,
     settings: Settings = None,
     resume: Resume = False,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Ingest, audit, clean, split, train, evaluate and report."""
@@ -90,5 +92,6 @@ def run(
             epochs=epochs,
             settings=pairs(settings),
             resume=resume,
+            ray=ray,
         ),
     )

@@ -17,6 +17,7 @@ from wastebench.cli.options import (
     NewRun,
     OldRun,
     Out,
+    Ray,
     Resume,
     Settings,
     Trust,
@@ -57,6 +58,7 @@ def train(
     epochs: Epochs = None,
     settings: Settings = None,
     resume: Resume = False,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Train a model and write its predictions back."""
@@ -74,6 +76,7 @@ def train(
             epochs=epochs,
             settings=pairs(settings),
             resume=resume,
+            ray=ray,
         ),
     )
 
@@ -110,6 +113,7 @@ def tune(
     epochs: Epochs = None,
     settings: Settings = None,
     out: Out = None,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Search for a model's best settings."""
@@ -137,6 +141,7 @@ def tune(
             settings=pairs(settings),
             out=out,
             on_estimate=show,
+            ray=ray,
         ),
     )
 
@@ -173,12 +178,13 @@ def predict(
         str | None, Option(metavar="NAME", help="Keep the answers in this dataset, to browse.")
     ] = None,
     trust: Trust = False,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Label new photos with a trained run."""
     command(
         as_json,
         lambda api, _: api.predict(
-            dataset, *paths, run=run, abstain=abstain, into=into, trust=trust
+            dataset, *paths, run=run, abstain=abstain, into=into, trust=trust, ray=ray
         ),
     )

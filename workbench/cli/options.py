@@ -55,6 +55,9 @@ Resume = Annotated[bool, Option("--resume", help="Go on with a training that was
 Trust = Annotated[
     bool, Option("--trust", help="Let a run from a portable copy import the module that it names.")
 ]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over this Ray cluster, or auto.")
+]
 Classes = Annotated[str | None, Option(metavar="A,B", help="Train on these classes only.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the model.")

@@ -13,6 +13,7 @@ from wastebench.cli.options import (
     Level,
     OldRun,
     Out,
+    Ray,
     Settings,
     Trust,
     names,
@@ -44,6 +45,7 @@ def robustness(
     most: Annotated[int, Option(help="About how many test items to edit, at most.")] = 1000,
     trust: Trust = False,
     out: Out = None,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Score a run on edited photos, less data or other datasets."""
@@ -58,6 +60,7 @@ def robustness(
             most=most,
             trust=trust,
             out=out,
+            ray=ray,
         ),
     )
 
@@ -108,6 +111,7 @@ def reproduce(
     classes: Classes = None,
     seed: Annotated[int, Option(help="Seeds the splits and the models.")] = 0,
     out: Out = None,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Repeat a paper's experiments, its way and the honest way."""
@@ -126,5 +130,6 @@ def reproduce(
             classes=names(classes),
             seed=seed,
             out=out,
+            ray=ray,
         ),
     )

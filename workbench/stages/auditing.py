@@ -12,6 +12,7 @@ from wastebench.datasets.curation.labels import score_labels
 from wastebench.datasets.curation.off_topic import example_graphics, score_off_topic
 from wastebench.datasets.curation.overview import dataset_warnings, overlapping_classes
 from wastebench.datasets.curation.quality import judge_quality
+from wastebench.datasets.curation.traits import traits_of
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import (
     LABEL_CONFLICT,
@@ -24,6 +25,7 @@ from wastebench.datasets.items import (
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.views import save_views
 from wastebench.datasets.taxonomy.names import in_natural_order
+from wastebench.models.cluster import takes_ray
 from wastebench.stages.opening import open_for_models
 from wastebench.stages.settling import settle
 
@@ -49,7 +51,14 @@ class Audited:
     """The labels suggested for unlabelled items."""
 
 
-def audit(name: str, *, suggest: bool = False, classes: Sequence[str] | None = None) -> Audited:
+@takes_ray
+def audit(
+    name: str,
+    *,
+    suggest: bool = False,
+    classes: Sequence[str] | None = None,
+    ray: str | None = None,
+) -> Audited:
     """Find copies, repeated shots, doubtful labels, and off-topic and poor images.
 
     Nothing is removed. `suggest` also proposes a label for each unlabelled item, from the names of
@@ -89,11 +98,16 @@ def _step(
     store: Store, step: str, inputs: list[str], judge: Callable[[Store, pd.DataFrame], pd.DataFrame]
 ) -> None:
     """Store the columns that `judge` gives, unless its `inputs` are those of the last time."""
-    items = readable(store.items()).sort_values(["content_hash", "name"])
+    items = readable(store.items())
     current = fingerprint(items[inputs])
     if items.empty or store.state.done.get(step) == current:
         return
-    store.write(items, judge(store, items).set_axis(items.index))
+    items = items.sort_values(["content_hash", "name"])
+    found = judge(store, items).set_axis(items.index)
+    if store.state.done.pop(step, None):
+        # Half a write must not pass for the earlier inputs' result.
+        store.save_state()
+    store.write(items, found)
     store.state.done[step] = current
     store.save_state()
 
@@ -104,17 +118,20 @@ def _embed(items: pd.DataFrame) -> np.ndarray:
     return Embedder().embed(images_of(items))
 
 
-def _find_groups(_: Store, items: pd.DataFrame) -> pd.DataFrame:
+def _find_groups(store: Store, items: pd.DataFrame) -> pd.DataFrame:
     from wastebench.models.embedding import Embedder
 
     classes = items["source_label"].fillna("").to_numpy(str)
-    identities = Embedder.identity(_embed(items))
-    return find_groups(images_of(items), identities, classes, items["photo_hash"].tolist())
+    identities = Embedder.identity(_embed(items)).copy()
+    return find_groups(
+        images_of(items), identities, classes, items["photo_hash"].tolist(), store.memory
+    )
 
 
-def _judge_quality(_: Store, items: pd.DataFrame) -> pd.DataFrame:
+def _judge_quality(store: Store, items: pd.DataFrame) -> pd.DataFrame:
     sizes = items[["width", "height"]].to_numpy(float)
-    return judge_quality(images_of(items), sizes, items["box"].notna().to_numpy())
+    measures = traits_of(images_of(items), store.memory).measures
+    return judge_quality(measures, sizes, items["box"].notna().to_numpy())
 
 
 def _judge_by_looks(store: Store, items: pd.DataFrame) -> pd.DataFrame:
@@ -132,7 +149,8 @@ def _judge_by_looks(store: Store, items: pd.DataFrame) -> pd.DataFrame:
     store.state.overlaps = []
     if len(classes) > 1 and len(set(groups[labelled])) > 1:
         given = labels[labelled]
-        out_of_fold = _opinion(embeddings[labelled], given, groups[labelled], len(classes))
+        seen = embeddings if labelled.all() else embeddings[labelled]
+        out_of_fold = _opinion(seen, given, groups[labelled], len(classes))
         scores.loc[labelled] = score_labels(given, groups[labelled], out_of_fold, classes).to_numpy(
             object
         )

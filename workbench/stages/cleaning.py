@@ -6,7 +6,7 @@ from wastebench.datasets.curation.cleaning import Cleaning
 from wastebench.datasets.items import counts
 from wastebench.datasets.store.dataset import Store
 from wastebench.stages.auditing import update_groups
-from wastebench.stages.settling import settled, stored_items
+from wastebench.stages.settling import settled
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def clean(name: str, *, dry_run: bool = False, undo: bool = False) -> Cleaned:
     with store.editing():
         if not undo:
             update_groups(store)
-        before = stored_items(store)
+        before = store.items()
         after = settled(store, before, store.state.split, cleaning)
         if not dry_run:
             store.write(before, after)

@@ -26,7 +26,6 @@ def combine_runs(store: Store, names: Sequence[str], given: Mapping[str, Any]) -
         raise WastebenchError("An ensemble takes two runs or more, as in ensemble:probe,resnet50.")
     if given.keys() & {"settings", "classes"} or given.get("level", runs[0].level) != runs[0].level:
         raise WastebenchError("An ensemble takes its classes and settings from its runs.")
-    refuse_taken(store, given.get("run"))
     task = Task.of(store, runs[0].level, runs[0].classes if runs[0].subset else None)
     wanted = (task.fingerprint, task.classes)
     if stale := [run.name for run in runs if (run.fingerprint, run.classes) != wanted]:
@@ -59,6 +58,7 @@ def combine_runs(store: Store, names: Sequence[str], given: Mapping[str, Any]) -
         settings=model.settings.model_dump(mode="json"),
         seed=0,
     )
+    refuse_taken(store, record)
     timed = replace(record, seconds=round(sum(run.seconds for run in runs), 2))
     return task.finish(timed, ENSEMBLE, probabilities, roles, save)
 

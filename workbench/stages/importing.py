@@ -36,7 +36,6 @@ def import_predictions(
     check_naming(run, level)
     path = Path(file).expanduser().absolute()
     store = Store.open(name)
-    refuse_taken(store, run)
     if store.state.split is None:
         raise WastebenchError(
             f"'{name}' has no split to say which items were held out. Run `wastebench split`, and "
@@ -75,6 +74,7 @@ def import_predictions(
         seed=0,
         detail=found.detail,
     )
+    refuse_taken(store, record)
     made = summarise(store, task.finish(record, path.stem, probabilities, roles), reused=False)
     unused = len(found.probabilities) - sum(role is not None for role in roles)
     notes = [

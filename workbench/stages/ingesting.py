@@ -10,9 +10,9 @@ from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import counts, plain, readable
 from wastebench.datasets.store import schema
 from wastebench.datasets.store.dataset import Store, free_name
-from wastebench.datasets.store.portable import find_portable_copy, restore
+from wastebench.datasets.store.portable import find_portable_copy, restoring
 from wastebench.datasets.store.predictions import forget_predictions
-from wastebench.datasets.store.state import Source
+from wastebench.datasets.store.state import INGESTING, Source
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.datasets.taxonomy.tables import load_table
 from wastebench.ingest.accounting import Account, account_for
@@ -140,10 +140,13 @@ def _update(store: Store, source: Source, opened: OpenSource, notes: list[str]) 
     if len(changes.replaced):
         # Their findings are cleared, so even a picture that was changed back is audited again.
         store.state.done.clear()
+    store.state.done[INGESTING] = opened.origin
     store.save_state()
     forget_predictions(store, changes.replaced)
     store.write(before, labelled.loc[before.index])
     store.add(labelled.loc[added.index, added.columns])
+    del store.state.done[INGESTING]
+    store.save_state()
 
     items = settle(store)
     broken = found[found["unreadable"].notna()]
@@ -194,10 +197,10 @@ def _follow_given_split(store: Store, known: pd.DataFrame, changes: Changes) -> 
 
 
 def _restore(copy: Path, name: str | None) -> Ingested:
-    store = restore(copy, name)
-    for run in list(store.state.runs):
-        publish(store, run)
-    items = settle(store)
+    with restoring(copy, name) as store:
+        for run in list(store.state.runs):
+            publish(store, run)
+        items = settle(store)
     photos = items["path"].nunique()
     return _summary(
         store,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.store.predictions import delete_run, find_run
+from wastebench.datasets.store.predictions import delete_run, find_run, sweep_unlisted
 from wastebench.datasets.store.views import save_views
 from wastebench.models.registry import BASELINES, DEFAULT_MODEL, find_model, known_models
 from wastebench.models.unfinished import discard_unfinished, find_unfinished
@@ -21,6 +21,8 @@ class DatasetSummary:
     sources: list[str]
     unfinished: list[str]
     """The models whose training `train --resume` can go on with."""
+    unopened: str | None = None
+    """Why nothing more is known of it."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,14 @@ class Deleted:
 
 def list_datasets() -> list[DatasetSummary]:
     """The datasets that wastebench made. Other FiftyOne datasets are not listed."""
-    return [describe_dataset(name) for name in Store.names()]
+    return [_listed(name) for name in Store.names()]
+
+
+def _listed(name: str) -> DatasetSummary:
+    try:
+        return describe_dataset(name)
+    except WastebenchError as error:  # One from a newer version should not hide the others.
+        return DatasetSummary(name, 0, 0, 0, None, [], [], [], unopened=str(error))
 
 
 def describe_dataset(name: str) -> DatasetSummary:
@@ -90,6 +99,7 @@ def delete(name: str, *, run: str | None = None, unfinished: bool = False) -> De
         store.delete()
     else:
         with store.editing():
+            sweep_unlisted(store)
             delete_run(store, find_run(store, run))
             save_views(store, store.state.runs[-1] if store.state.runs else None)
     return Deleted(name, run, unfinished)

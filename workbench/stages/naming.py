@@ -47,9 +47,10 @@ def taxonomy(name: str, table: str | Path | None = None, *, reset: bool = False)
             for source in state.sources:
                 source.taxonomy, source.dropped = [], []
         items = with_labels(state, before)
-        if rules is not None and [rules] != state.taxonomies[-1:]:
-            notes = check_table(table, rules, items["label"].dropna())
-            state.taxonomies.append(rules)
+        if rules is not None:
+            if [rules] != state.taxonomies[-1:]:
+                notes = check_table(table, rules, items["label"].dropna())
+                state.taxonomies.append(rules)
             items = with_labels(state, items, new_table=rules)
         store.save_state()
         store.write(before, items)

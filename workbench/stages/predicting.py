@@ -17,6 +17,7 @@ from wastebench.datasets.text import to_share
 from wastebench.evaluation.report.wording import percent
 from wastebench.ingest.files import find_files
 from wastebench.models.calibration import threshold_for
+from wastebench.models.cluster import takes_ray
 from wastebench.models.contract import Adapter
 from wastebench.models.saving import load_held_back, load_model
 from wastebench.stages.opening import open_for_models
@@ -69,6 +70,7 @@ def predictor(
     return _load(open_for_models(name), run, abstain, trust)
 
 
+@takes_ray
 def predict(
     name: str,
     *paths: str | Path,
@@ -76,6 +78,7 @@ def predict(
     abstain: float | str | None = None,
     into: str | None = None,
     trust: bool = False,
+    ray: str | None = None,
 ) -> list[Prediction]:
     """Label image files, and the images in folders, with a run of the dataset `name`.
 

@@ -32,12 +32,13 @@ from wastebench.evaluation.report.reproducing import (
 )
 from wastebench.evaluation.reproduction.recipes import load_recipe
 from wastebench.evaluation.reproduction.running import Budget, Material, Reproduction
+from wastebench.models.cluster import takes_ray
 from wastebench.models.contract import Examples
 from wastebench.models.tuning.plans import read_seconds
 from wastebench.stages.auditing import update_groups
 from wastebench.stages.reporting import report_folder
 from wastebench.stages.runs import check_naming, library_versions, vocabulary
-from wastebench.stages.settling import settled, stored_items
+from wastebench.stages.settling import settled
 from wastebench.stages.training import given_options
 
 
@@ -49,6 +50,7 @@ class Reproducing(Reproduced, Summarised):
         return [Text(f"Budget: {self.budget}."), *map(finding_table, self.findings)]
 
 
+@takes_ray
 def reproduce(
     paper: str | Path,
     name: str | None = None,
@@ -63,6 +65,7 @@ def reproduce(
     classes: Sequence[str] | None = None,
     seed: int = 0,
     out: str | Path | None = None,
+    ray: str | None = None,
 ) -> Reproducing:
     """Run the recipe `paper`, a built-in one or a YAML file, on the dataset `name` or the only one.
 
@@ -125,7 +128,7 @@ def _material(
     with store.editing():
         update_groups(store)
         # As cleaning would leave them, whether or not it has been run, and with no split's leaks.
-        items = settled(store, stored_items(store), None, "apply")
+        items = settled(store, store.items(), None, "apply")
     column = LEVEL_COLUMNS[level]
     reason = items["excluded_reason"]
     items = items[

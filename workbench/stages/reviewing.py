@@ -1,6 +1,7 @@
 """review: record what a person decides, and find items like a chosen one."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from wastebench.datasets.curation.neighbours import unit_rows
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import KEEP_TAG, RELABELLED_TAG, SET_ASIDE_TAG, images_of, readable
-from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.dataset import Busy, Store
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.stages.settling import settle
 
@@ -45,21 +46,24 @@ def review(name: str, items: Sequence[str], decision: str, *, label: str | None 
     if decision != "relabel" and label is not None:
         raise WastebenchError("A label goes only with the decision 'relabel'.")
     store = Store.open(name)
-    with store.editing():
-        table = settle(store)
-        asked = _find(table, items)
-        chosen = asked.dropna(subset="suggested_label") if decision == "accept" else asked
-        spelling = {fold(known): known for known in table["label"].dropna().unique()}
-        labels = {
-            "accept": chosen["suggested_label"],
-            "relabel": label and spelling.get(fold(label), label.strip()),
-            "forget": chosen["original_label"],
-        }.get(decision, chosen["label"])
-        removed, added = _TAGS[decision]
-        tags = chosen["tags"].map(
-            lambda old: [t for t in old if t not in removed] + [added] * bool(added)
-        )
-        store.write(table, chosen.assign(label=labels, tags=tags))
+    # A decision takes no turn, so one that is made during a long command is stored at once.
+    table = store.items()
+    asked = _find(table, items)
+    chosen = asked.dropna(subset="suggested_label") if decision == "accept" else asked
+    spelling = {fold(known): known for known in table["label"].dropna().unique()}
+    labels = {
+        "accept": chosen["suggested_label"],
+        "relabel": label and spelling.get(fold(label), label.strip()),
+        "forget": chosen["original_label"],
+    }.get(decision, chosen["label"])
+    removed, added = _TAGS[decision]
+    tags = chosen["tags"].map(
+        lambda old: [t for t in old if t not in removed] + [added] * bool(added)
+    )
+    # The decision takes the place of an earlier tick of `excluded`.
+    excluded = chosen["excluded_reason"].notna() if KEEP_TAG in removed else chosen["excluded"]
+    store.write(chosen, chosen.assign(label=labels, tags=tags, excluded=excluded))
+    with suppress(Busy), store.editing(wait=False):
         settle(store)
     return Reviewed(name, decision, len(chosen), len(asked) - len(chosen))
 
@@ -77,8 +81,11 @@ def similar(name: str, items: Sequence[str], *, count: int = 200) -> list[str]:
 
 def _find(table: pd.DataFrame, items: Sequence[str]) -> pd.DataFrame:
     wanted = {items} if isinstance(items, str) else set(map(str, items))
-    if unknown := wanted - {*table.index, *table["path"], *table["name"]}:
+    found = table[
+        table.index.isin(wanted) | table["path"].isin(wanted) | table["name"].isin(wanted)
+    ]
+    if unknown := wanted - {*found.index, *found["path"], *found["name"]}:
         raise WastebenchError(f"The dataset has no such item: {listing(sorted(unknown), 3)}.")
     if not wanted:
         raise WastebenchError("Give at least one item.")
-    return table[table.index.isin(wanted) | table["path"].isin(wanted) | table["name"].isin(wanted)]
+    return found

@@ -12,13 +12,20 @@ import numpy as np
 import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.items import REVIEWER, counts, fingerprint, images_of
-from wastebench.datasets.runs import LEVEL_COLUMNS, Run
+from wastebench.datasets.items import REVIEWER, counts, fingerprint, images_of, plain
+from wastebench.datasets.runs import IMPORTED, LEVEL_COLUMNS, Run
 from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.store.dataset import Store, free_name
-from wastebench.datasets.store.predictions import add_run, model_folder, new_key
+from wastebench.datasets.store.predictions import (
+    add_run,
+    model_folder,
+    new_key,
+    read_predictions,
+    sweep_unlisted,
+)
 from wastebench.datasets.taxonomy.names import find_class, in_natural_order
 from wastebench.models.contract import Examples
+from wastebench.models.saving import WEIGHTS_FILE
 from wastebench.stages.evaluating import publish
 from wastebench.stages.splitting import ensure_split
 
@@ -93,9 +100,16 @@ class Task:
         roles: np.ndarray,
         save: Callable[[Run, Path], None] | None = None,
     ) -> Run:
-        """Name the run after `stem` if it has no name, store its files, and then list it."""
+        """Name the run after `stem` if it has no name, store its files, and then list it.
+
+        An earlier run of the same making and the same answers stands for it, so that a command
+        which was killed just after the listing can be repeated.
+        """
         store = self.store
         with store.editing():
+            if same := reuse(store, run, lambda one: self._answered(one, probabilities, roles)):
+                return same
+            sweep_unlisted(store)
             taken = {earlier.name for earlier in store.state.runs}
             name = free_name(run.name or stem[: _MAX_NAME_LENGTH - 4], taken)
             run = replace(run, name=name, key=new_key(store, name))
@@ -104,6 +118,32 @@ class Task:
             add_run(store, run, self.items, probabilities, roles)
             publish(store, run)
         return run
+
+    def _answered(self, run: Run, probabilities: np.ndarray, roles: np.ndarray) -> bool:
+        stored = read_predictions(self.store, run).reindex(self.items.index)
+        given = stored["role"].notna().to_numpy()
+        return plain(stored["role"]) == plain(roles) and np.allclose(
+            stored["probabilities"][given].tolist(), probabilities[given], rtol=0, atol=1e-9
+        )
+
+
+def reuse(store: Store, wanted: Run, will_do: Callable[[Run], bool]) -> Run | None:
+    """An earlier run that is made as `wanted` is and `will_do`, now the latest."""
+    with store.editing():
+        runs = store.state.runs
+        for run in reversed(runs):
+            has_model = run.model == IMPORTED or (model_folder(store, run) / WEIGHTS_FILE).exists()
+            if _is_made_alike(wanted, run) and has_model and will_do(run):
+                runs.append(runs.pop(runs.index(run)))
+                store.save_state()
+                publish(store, run)
+                return run
+    return None
+
+
+def _is_made_alike(wanted: Run, run: Run) -> bool:
+    own = {key: getattr(run, key) for key in ("key", "created", "seconds", "foreign")}
+    return replace(wanted, name=wanted.name or run.name, **own) == run
 
 
 def library_versions() -> dict[str, str]:
@@ -117,8 +157,9 @@ def check_naming(run: str | None, level: str) -> None:
         raise WastebenchError(f"A run's name takes 1 to {_MAX_NAME_LENGTH} printable characters.")
 
 
-def refuse_taken(store: Store, name: str | None) -> None:
-    if any(run.name == name for run in store.state.runs):
+def refuse_taken(store: Store, wanted: Run) -> None:
+    name = wanted.name
+    if any(run.name == name and not _is_made_alike(wanted, run) for run in store.state.runs):
         raise WastebenchError(
             f"There is already a different run '{name}'. Choose another --run, or remove it with "
             f"`wastebench delete {store.name} --run {name}`."

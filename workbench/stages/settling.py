@@ -23,19 +23,15 @@ def settled(
     )
 
 
-def stored_items(store: Store) -> pd.DataFrame:
-    return store.items(store.state.split.fields if store.state.split else ())
-
-
 def current_items(store: Store) -> pd.DataFrame:
     """The items with every edit made in the App counted, for commands that only read."""
-    return settled(store, stored_items(store), store.state.split)
+    return settled(store, store.items(), store.state.split)
 
 
 def settle(store: Store, cleaning: Cleaning = "as-before") -> pd.DataFrame:
     """Store the current items, and return them."""
     with store.editing():
-        before = stored_items(store)
+        before = store.items()
         after = settled(store, before, store.state.split, cleaning)
         store.write(before, after)
         return after

@@ -25,6 +25,7 @@ from wastebench.evaluation.robustness import (
     stress,
     transfer_accuracy,
 )
+from wastebench.models.cluster import takes_ray
 from wastebench.models.contract import Adapter, Examples
 from wastebench.models.embedding import Embedder
 from wastebench.models.registry import find_model
@@ -46,6 +47,7 @@ class Stressed(Robustness, Summarised):
         return list(robustness_document(self).blocks())
 
 
+@takes_ray
 def robustness(
     name: str,
     *,
@@ -56,6 +58,7 @@ def robustness(
     most: int = 1000,
     trust: bool = False,
     out: str | Path | None = None,
+    ray: str | None = None,
 ) -> Stressed:
     """Score a run on edited copies of about `most` of its test photos at most.
 

@@ -15,12 +15,12 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import model_folder
 from wastebench.evaluation.report.training import Training
 from wastebench.models import training
+from wastebench.models.cluster import takes_ray
 from wastebench.models.registry import DEFAULT_MODEL, ENSEMBLE, Recipe, find_model
-from wastebench.models.saving import WEIGHTS_FILE, load_histories, save_run
+from wastebench.models.saving import load_histories, save_run
 from wastebench.models.unfinished import Unfinished, find_unfinished, working_on
 from wastebench.stages.combining import combine_runs
-from wastebench.stages.evaluating import publish
-from wastebench.stages.runs import Task, check_naming, refuse_taken
+from wastebench.stages.runs import Task, check_naming, refuse_taken, reuse
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ class Options:
         return replace(self, model=recipe.name, settings=settings)
 
 
+@takes_ray
 def train(
     name: str,
     *,
@@ -76,6 +77,7 @@ def train(
     epochs: int | None = None,
     settings: Mapping[str, Any] | None = None,
     resume: bool = False,
+    ray: str | None = None,
 ) -> Trained:
     """Train `model`, by default the probe, on the dataset's split, making one if there is none.
 
@@ -122,9 +124,9 @@ def train(
     with working_on(
         store.unfinished_folder, asdict(options), conditions, go_on=is_same_code
     ) as work:
-        if is_same_code and (finished := _reuse(store, wanted)):
+        if is_same_code and (finished := reuse(store, wanted, lambda _: True)):
             return summarise(store, finished, reused=True)
-        refuse_taken(store, options.run)
+        refuse_taken(store, wanted)
         return summarise(store, _fit(task, recipe, wanted, work), reused=False)
 
 
@@ -178,18 +180,3 @@ def _fit(task: Task, recipe: Recipe, wanted: Run, work: Unfinished) -> Run:
     training.measure_cost(trained.model, task.examples.images[0])
     stem = wanted.model.removeprefix("timm:") if recipe.presets else wanted.model.rpartition(":")[2]
     return task.finish(timed, stem.replace(":", "-"), trained.probabilities, trained.roles, save)
-
-
-def _reuse(store: Store, wanted: Run) -> Run | None:
-    """An earlier run that is the same in all but its name and time, made the latest."""
-    with store.editing():
-        runs = store.state.runs
-        for run in reversed(runs):
-            own = {key: getattr(run, key) for key in ("key", "created", "seconds", "foreign")}
-            is_same = replace(wanted, name=wanted.name or run.name, **own) == run
-            if is_same and (model_folder(store, run) / WEIGHTS_FILE).exists():
-                runs.append(runs.pop(runs.index(run)))
-                store.save_state()
-                publish(store, run)
-                return run
-    return None

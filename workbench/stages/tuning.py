@@ -24,6 +24,7 @@ from wastebench.evaluation.metrics import macro_rates
 from wastebench.evaluation.report.document import slug, write_document
 from wastebench.evaluation.report.tuning import tuning_document
 from wastebench.evaluation.tuning import Estimate, Search, Tuned, Tuning
+from wastebench.models.cluster import takes_ray
 from wastebench.models.registry import DEFAULT_MODEL, find_model
 from wastebench.models.training import has_folds, learning_items
 from wastebench.models.tuning.outcomes import COMPLETE, Outcome
@@ -38,6 +39,7 @@ from wastebench.stages.training import Options, given_options
 _REPEATS = 6
 
 
+@takes_ray
 def tune(
     name: str,
     *,
@@ -61,6 +63,7 @@ def tune(
     settings: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
     on_estimate: Callable[[Estimate], object] | None = None,
+    ray: str | None = None,
 ) -> Tuning:
     """Search `space`, such as ["ridge=0.01..10:log", "balance=none,ros"], or the model's own.
 

@@ -12,6 +12,7 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.demo.messy_set import Drawn, draw_messy_set
 from wastebench.evaluation.report.writing import STEM
 from wastebench.evaluation.scoring import Evaluation
+from wastebench.models.cluster import takes_ray
 from wastebench.stages.auditing import Audited, audit
 from wastebench.stages.cleaning import Cleaned, clean
 from wastebench.stages.evaluating import evaluate
@@ -39,6 +40,7 @@ class Job:
     report: Report
 
 
+@takes_ray
 def run(
     source: str | Path,
     *,
@@ -64,6 +66,7 @@ def run(
     settings: Mapping[str, Any] | None = None,
     resume: bool = False,
     on_stage: OnStage | None = None,
+    ray: str | None = None,
 ) -> Job:
     """Ingest, audit, clean, split, train, evaluate and report, doing only what is out of date.
 

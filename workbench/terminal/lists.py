@@ -48,8 +48,7 @@ def _answer(row: Prediction) -> dict[str, object]:
 
 
 def _dataset(row: DatasetSummary) -> dict[str, object]:
-    return {
-        "Dataset": row.name,
+    facts = {
         "Items": f"{row.items:,}",
         "Set aside": f"{row.excluded:,}",
         "Classes": row.classes,
@@ -57,3 +56,5 @@ def _dataset(row: DatasetSummary) -> dict[str, object]:
         "Runs": listing(row.runs) or "none",
         "Unfinished": listing(row.unfinished),
     }
+    shown = dict.fromkeys(facts, "") if row.unopened else facts
+    return {"Dataset": row.name, **shown, "Note": row.unopened or ""}

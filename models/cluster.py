@@ -1,0 +1,172 @@
+"""Spreading work over a Ray cluster. Without one, the same functions run here, in turn."""
+
+import logging
+import os
+import socket
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import wraps
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any, ParamSpec, TypeVar
+
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.home import home
+
+T = TypeVar("T")
+R = TypeVar("R")
+P = ParamSpec("P")
+
+_RETRIES = 5
+_LIBRARIES = ("wastebench", "torch", "timm")
+
+
+@dataclass(frozen=True)
+class _Terms:
+    """What a worker must share with the command, for its results to be the command's own."""
+
+    marker: Path
+    runtime: str
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _Cluster:
+    task: Any
+    terms: _Terms
+    slots: int
+
+
+_current: ContextVar[_Cluster | None] = ContextVar("cluster", default=None)
+
+
+def slots() -> int:
+    """How many jobs the cluster runs at once, or 0 if there is none."""
+    cluster = _current.get()
+    return cluster.slots if cluster else 0
+
+
+def spread(work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
+    """Map in order. A job whose worker dies is given to another."""
+    cluster = _current.get()
+    if cluster is None:
+        yield from map(work, jobs)
+        return
+    import ray
+
+    def result(pending: Any) -> R:
+        try:
+            return ray.get(pending)
+        except ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, WastebenchError):
+                raise WastebenchError(str(error.cause)) from error
+            if isinstance(error.cause, ModuleNotFoundError):
+                raise WastebenchError(f"A Ray worker lacks {error.cause.name}.") from error
+            raise
+        except ray.exceptions.RayError as error:
+            raise WastebenchError(
+                f"The Ray cluster could not finish a job ({type(error).__name__}). See its logs, "
+                "and run the command again: it goes on from there."
+            ) from error
+
+    shared, pending = ray.put(work), deque[Any]()
+    try:
+        for job in jobs:
+            pending.append(cluster.task.remote(cluster.terms, shared, job))
+            if len(pending) > 4 * cluster.slots:
+                yield result(pending.popleft())
+        while pending:
+            yield result(pending.popleft())
+    finally:
+        for unwanted in pending:
+            ray.cancel(unwanted)
+
+
+def takes_ray(command: Callable[P, R]) -> Callable[P, R]:
+    """Run a command on the cluster that its `ray` argument names, if any."""
+
+    @wraps(command)
+    def joined(*arguments: P.args, **options: P.kwargs) -> R:
+        if options.get("ray") is None:
+            return command(*arguments, **options)
+        with on_cluster(str(options["ray"])):
+            return command(*arguments, **options)
+
+    return joined
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    from wastebench.models.runtimes import choose_runtime
+
+    runtime = choose_runtime()
+    home().mkdir(parents=True, exist_ok=True)
+    with _connected(address) as ray, NamedTemporaryFile(dir=home(), prefix=".ray-") as marker:
+        kind = "GPU" if runtime.device == "cuda" else "CPU"
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        nodes = [node for node in nodes if node.get(kind) and node.get("CPU")]
+        if not nodes:
+            raise WastebenchError(
+                f"This machine runs models as {runtime.name}, and the Ray cluster has no {kind}. "
+                "Add a node with one, or set WASTEBENCH_RUNTIME."
+            )
+        # A job gets a GPU or a whole node, and uses its cores as it would on one machine.
+        gpus = int(kind == "GPU")
+        cores = max(1, int(min(node["CPU"] / (node["GPU"] if gpus else 1) for node in nodes)))
+        count = sum(int(node["GPU"] if gpus else node["CPU"] // cores) for node in nodes)
+        options = {"num_cpus": cores, "num_gpus": gpus, "max_retries": _RETRIES, "max_calls": 0}
+        terms = _Terms(Path(marker.name), runtime.name, _versions())
+        token = _current.set(_Cluster(ray.remote(**options)(_work), terms, max(1, count)))
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    try:
+        import ray
+    except ImportError as error:
+        raise WastebenchError("--ray needs Ray: pip install 'wastebench[ray]'.") from error
+    if ray.is_initialized():  # The calling program's own connection.
+        yield ray
+        return
+    host, _, port = address.rpartition(":")
+    if address != "auto" and not (host and port.isdecimal() and "/" not in host):
+        raise WastebenchError(f"--ray takes the head node's HOST:PORT, or auto, not '{address}'.")
+    try:
+        if host:
+            # Ray would keep trying for minutes.
+            socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
+        raise WastebenchError(
+            f"No Ray cluster can be joined at {address} ({str(error).splitlines()[0]}). Start one "
+            "with `ray start`, with this machine among its nodes."
+        ) from error
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def _work(terms: _Terms, work: Callable[[T], R], job: T) -> R:
+    node = f"The Ray node {socket.gethostname()}"
+    if not terms.marker.exists():
+        raise WastebenchError(
+            f"{node} does not share {terms.marker.parent}. Put WASTEBENCH_HOME and the photos on "
+            "storage that every node has at the same path."
+        )
+    if _versions() != terms.versions:
+        raise WastebenchError(f"{node} has {_versions()}. Install {terms.versions} on it.")
+    os.environ.update(WASTEBENCH_HOME=str(terms.marker.parent), WASTEBENCH_RUNTIME=terms.runtime)
+    return work(job)
+
+
+def _versions() -> dict[str, str]:
+    return {library: version(library) for library in _LIBRARIES}
