@@ -2,6 +2,7 @@
 
 import os
 import platform
+import socket
 import subprocess
 import tempfile
 import time
@@ -36,6 +37,23 @@ def scratch() -> Iterator[dict[str, str]]:
         }
         # MongoDB stops a moment after its last client.
         time.sleep(2)
+
+
+@contextmanager
+def separate_database(environment: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    """`environment` with a MongoDB that runs throughout, and is no child of any command."""
+    from wastebench.datasets.store.server import ensure_mongod
+
+    folder = Path(environment["FIFTYONE_DATABASE_DIR"])
+    folder.mkdir()
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [ensure_mongod(folder), "--dbpath", folder, "--port", str(port), "--nounixsocket"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+        try:
+            yield {**environment, "FIFTYONE_DATABASE_URI": f"mongodb://127.0.0.1:{port}"}
+        finally:
+            server.terminate()
 
 
 def timed(command: Sequence[object], environment: Mapping[str, str]) -> Timing:

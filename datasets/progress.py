@@ -4,6 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from typing import TypeVar
 
@@ -23,8 +25,24 @@ R = TypeVar("R")
 console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
 
 
+_is_seen = ContextVar("is_seen", default=True)
+
+
+@contextmanager
+def unseen() -> Iterator[None]:
+    """For background work, whose bars would fight with the one on show."""
+    token = _is_seen.set(False)
+    try:
+        yield
+    finally:
+        _is_seen.reset(token)
+
+
 def track(steps: Iterable[T], description: str, total: int | None, done: int = 0) -> Iterator[T]:
     """Yield `steps` under a bar that vanishes at the end, and is not drawn into logs or pipes."""
+    if not _is_seen.get():
+        yield from steps
+        return
     with Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),

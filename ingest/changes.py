@@ -10,7 +10,7 @@ import pandas as pd
 from wastebench.datasets.progress import tracked_map
 from wastebench.ingest.files import File
 from wastebench.ingest.listing import Entry
-from wastebench.ingest.scanning import Scan, Scanner, file_stamp
+from wastebench.ingest.scanning import OnDecoded, Scan, Scanner, file_stamp
 
 _SCANNED = [field.name for field in fields(Scan)]
 _FOUND_IN_PIXELS = [
@@ -37,7 +37,10 @@ class Changes:
 
 
 def scan_entries(
-    entries: Sequence[Entry], known: pd.DataFrame, display_folder: Path
+    entries: Sequence[Entry],
+    known: pd.DataFrame,
+    display_folder: Path,
+    on_decoded: OnDecoded = None,
 ) -> pd.DataFrame:
     """A row for each entry. Files that have not changed are not read again."""
     remembered = {
@@ -57,7 +60,7 @@ def scan_entries(
             scans.update(zip(positions, current, strict=True))
         else:
             changed.append((photo.path, boxes, positions))
-    scanner = Scanner(display_folder)
+    scanner = Scanner(display_folder, on_decoded)
     found = tracked_map(lambda job: scanner.scan(*job[:2]), changed, "Reading images")
     for (*_, positions), fresh in zip(changed, found, strict=True):
         scans.update(zip(positions, fresh, strict=True))

@@ -1,6 +1,6 @@
 """Decoding and checking each image once, and keeping what later stages need of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,9 +8,11 @@ from PIL import Image, ImageDraw
 
 from wastebench.datasets.home import replacing
 from wastebench.datasets.images import Photo, UnreadableImage, decode, encode, read_bytes
-from wastebench.datasets.pixels import Pixels, hash_content
+from wastebench.datasets.pixels import ImageRef, Pixels, hash_content
 from wastebench.ingest.boxes import place_box
 from wastebench.ingest.listing import Box
+
+OnDecoded = Callable[[ImageRef], object] | None
 
 _DISPLAY_SIDE = 1600
 _CONTEXT_SIDE = 900
@@ -49,7 +51,8 @@ def file_stamp(path: Path) -> tuple[int | None, int | None]:
 
 
 class Scanner:
-    def __init__(self, display_folder: Path) -> None:
+    def __init__(self, display_folder: Path, on_decoded: OnDecoded = None) -> None:
+        self._on_decoded = on_decoded or (lambda _: None)
         self._folder = display_folder
         self._pixels = Pixels()
 
@@ -77,6 +80,7 @@ class Scanner:
     def _whole(self, scan: Scan, path: Path, content: bytes, photo: Photo) -> Scan:
         content_hash = str(scan.photo_hash)
         self._pixels.remember(content_hash, photo.image)
+        self._on_decoded(ImageRef(str(path), content_hash))
         display = str(path)
         if path.suffix.lower() not in photo.browser_suffixes:
             is_whole = photo.image.size == photo.size
@@ -102,10 +106,12 @@ class Scanner:
         ImageDraw.Draw(context).rectangle(
             corners, outline=_BOX_COLOUR, width=max(2, overview.width // 200)
         )
+        kept = self._keep(content_hash, crop)
+        self._on_decoded(ImageRef(kept, content_hash))
         return replace(
             scan,
             content_hash=content_hash,
-            display_path=self._keep(content_hash, crop),
+            display_path=kept,
             context_path=self._keep(
                 f"{str(scan.photo_hash)[:32]}-{left}-{top}-{right}-{bottom}",
                 encode(context, quality=75),

@@ -13,6 +13,7 @@ from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import in_threads
 from wastebench.models import cluster
+from wastebench.models.linears import Int8Linear, PackedLinear
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,16 +31,23 @@ class Runtime:
     int8: bool = False
 
     def prepare(self, network: nn.Module) -> nn.Module:
-        # Some networks read their layers' weights themselves, so only those that say so get int8.
-        quantises = self.int8 and getattr(network, "calls_its_layers", False)
+        network = network.eval().requires_grad_(False).to(self.device, self.dtype)
+        # Some networks read their layers' weights themselves, and so must keep their layers.
+        faster = self._linear() if getattr(network, "calls_its_layers", False) else None
         for module in list(network.modules()):
             # In bf16 on a CPU, two plain matrix products beat the fused attention kernel twofold.
             if self.dtype == torch.bfloat16 and hasattr(module, "fused_attn"):
                 module.fused_attn = False  # type: ignore[assignment]
             for name, child in module.named_children():
-                if quantises and type(child) is nn.Linear:
-                    setattr(module, name, Int8Linear(child))
-        return network.eval().requires_grad_(False).to(self.device, self.dtype)
+                if faster and type(child) is nn.Linear:
+                    setattr(module, name, faster(child))
+        return network
+
+    def _linear(self) -> Callable[[nn.Linear], nn.Module] | None:
+        if self.int8:
+            return Int8Linear
+        is_native = self.name == "cpu-bf16" and torch.cpu.get_capabilities().get("avx512_bf16")
+        return PackedLinear if is_native else None
 
     def describe(self) -> str:
         if self.device == "cuda":
@@ -137,27 +145,3 @@ def can_run(runtime: Runtime) -> bool:
 def runtime_like(name: str) -> Runtime:
     """The one that a run embedded with. Without its GPU, full precision is the nearest thing."""
     return RUNTIMES[name if can_run(RUNTIMES[name]) else "cpu-fp32"]
-
-
-class Int8Linear(nn.Module):
-    """A linear layer with 8-bit products.
-
-    Each token is scaled by itself, so it needs no calibration and no image affects another.
-    """
-
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        weight, scale = _quantise_rows(layer.weight.detach())
-        self.weight, self.scale = weight.T, scale.T
-        self.bias = torch.zeros(1) if layer.bias is None else layer.bias.detach()
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        tokens, scale = _quantise_rows(inputs.flatten(end_dim=-2))
-        products = torch._int_mm(tokens, self.weight).float().mul_(self.scale)
-        outputs = torch.addcmul(self.bias, products, scale, out=products)
-        return outputs.view(*inputs.shape[:-1], -1)
-
-
-def _quantise_rows(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    scale = rows.abs().amax(dim=1, keepdim=True).clamp_min_(1e-8) / 127
-    return (rows / scale).round_().to(torch.int8), scale

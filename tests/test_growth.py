@@ -1,11 +1,16 @@
 """Large and growing datasets get the answers that small and fresh ones do."""
 
+import threading
+import time
+
 import numpy as np
 import pytest
 
 from helpers import drawing, encoded, write
 from wastebench.datasets.curation import copies, traits
 from wastebench.datasets.curation.neighbours import nearest_rows, unit_rows
+from wastebench.datasets.home import cache_folder
+from wastebench.models import head_start
 
 
 @pytest.mark.parametrize("count", [30, 1500])
@@ -59,3 +64,21 @@ def test_added_photos_alone_are_measured_and_the_findings_are_those_of_a_fresh_a
     api.audit(f"{name}-fresh")
     assert table(name).loc["glass/new.jpg", "copy_group"]
     assert table(name).astype(str).equals(table(f"{name}-fresh").astype(str))
+
+
+def test_photos_are_embedded_while_others_are_decoded(api, photos, name, tmp_path, monkeypatch):
+    monkeypatch.setenv("WASTEBENCH_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(head_start, "_has_idle_device", lambda: True)
+    embedded, first = cache_folder("embeddings"), threading.Lock()
+
+    def pause_after_the_first(image):
+        hand_over(image)
+        if first.acquire(blocking=False):
+            deadline = time.monotonic() + 120
+            while not list(embedded.glob(f"*/*/{image.content_hash}")):
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+
+    with head_start.embedding_ahead() as hand_over:
+        api.ingest(photos, name=name, on_decoded=pause_after_the_first)
+    assert first.locked()

@@ -1,6 +1,7 @@
 """Getting FiftyOne a MongoDB to talk to, or saying plainly why there is none."""
 
 import asyncio
+import logging
 import os
 import re
 import time
@@ -33,6 +34,10 @@ _OWN_SERVER = "or set FIFTYONE_DATABASE_URI to a MongoDB server of your own"
 def connect() -> object:
     """Connect once. The cached result keeps a server that this process started alive."""
     fo.config.do_not_track = True
+    # FiftyOne reads its own App settings back at each change of view, and warns of three of them.
+    logging.getLogger("fiftyone.core.config").addFilter(
+        lambda record: "App config option has been removed" not in str(record.msg)
+    )
     started = None
     if "serverselectiontimeoutms" not in (fo.config.database_uri or "").lower():
         # The driver would wait half a minute on a dead server, and again at exit.

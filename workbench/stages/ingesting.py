@@ -18,6 +18,7 @@ from wastebench.datasets.taxonomy.tables import load_table
 from wastebench.ingest.accounting import Account, account_for
 from wastebench.ingest.changes import Changes, compare, scan_entries
 from wastebench.ingest.columns import SHARED, extra_columns
+from wastebench.ingest.scanning import OnDecoded
 from wastebench.ingest.sources import OpenSource, identify, locate, open_source
 from wastebench.stages.evaluating import publish
 from wastebench.stages.naming import check_table, with_labels
@@ -56,11 +57,13 @@ def ingest(
     images: str | Path | None = None,
     label_field: str | None = None,
     add: bool = False,
+    on_decoded: OnDecoded = None,
 ) -> Ingested:
     """Read a source into a dataset, or bring that dataset up to date with it.
 
     `name` defaults to the source's, and `add` lets a dataset take a further source. `images` says
     where the photos are when annotations come apart from them. The options are remembered.
+    `on_decoded` is told of each new picture, from any thread.
     """
     table = None if taxonomy is None else load_table(taxonomy)
     source_name, origin = identify(source, format)
@@ -92,7 +95,7 @@ def ingest(
     with store.editing():
         record = _earlier_source(store, origin, add) or _new_source(store, opened)
         record.options, record.taxonomy = given, record.taxonomy if table is None else table
-        return _update(store, record, opened, notes)
+        return _update(store, record, opened, notes, on_decoded)
 
 
 def ingest_opened(store: Store, opened: OpenSource, format: str) -> None:
@@ -120,13 +123,15 @@ def _new_source(store: Store, opened: OpenSource) -> Source:
     return store.state.sources[-1]
 
 
-def _update(store: Store, source: Source, opened: OpenSource, notes: list[str]) -> Ingested:
+def _update(
+    store: Store, source: Source, opened: OpenSource, notes: list[str], on_decoded: OnDecoded = None
+) -> Ingested:
     listing = opened.listing
     source.photos, source.bins = str(opened.photos), list(listing.bins.items())
     extras = _declare_extras(store, extra_columns(listing.entries, schema.is_reserved))
     before = store.items()
     known = before[before["source"] == source.name]
-    found = scan_entries(listing.entries, known, store.folder / "display")
+    found = scan_entries(listing.entries, known, store.folder / "display", on_decoded)
     for column in extras:
         found[column] = extras[column].where(extras[column].notna(), found.get(column))
     changes = compare(known, found, list(extras))

@@ -12,7 +12,7 @@ from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import KEEP_TAG, RELABELLED_TAG, SET_ASIDE_TAG, images_of, readable
 from wastebench.datasets.store.dataset import Busy, Store
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.stages.settling import settle
+from wastebench.stages.settling import settle_around
 
 # Each decision's tags to remove, and its tag to add.
 _TAGS: dict[str, tuple[tuple[str, ...], str | None]] = {
@@ -64,7 +64,7 @@ def review(name: str, items: Sequence[str], decision: str, *, label: str | None 
     excluded = chosen["excluded_reason"].notna() if KEEP_TAG in removed else chosen["excluded"]
     store.write(chosen, chosen.assign(label=labels, tags=tags, excluded=excluded))
     with suppress(Busy), store.editing(wait=False):
-        settle(store)
+        settle_around(store, chosen.index)
     return Reviewed(name, decision, len(chosen), len(asked) - len(chosen))
 
 

@@ -28,6 +28,22 @@ def current_items(store: Store) -> pd.DataFrame:
     return settled(store, store.items(), store.state.split)
 
 
+def settle_around(store: Store, decided: pd.Index) -> None:
+    """Store what follows from decisions on a few items. Only their groups are looked at."""
+    with store.editing():
+        items = store.items()
+        near = items.index.isin(decided)
+        for group in ("copy_group", "shot_group", "split_group"):
+            near |= items[group].isin(items[group][near].dropna())
+        before = items[near]
+        after = settled(store, before, store.state.split)
+        # A first place in the split depends on all the other items.
+        if (before["last_split"].isna() & after["last_split"].notna()).any():
+            settle(store)
+        else:
+            store.write(before, after)
+
+
 def settle(store: Store, cleaning: Cleaning = "as-before") -> pd.DataFrame:
     """Store the current items, and return them."""
     with store.editing():

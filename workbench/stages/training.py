@@ -20,6 +20,7 @@ from wastebench.models.registry import DEFAULT_MODEL, ENSEMBLE, Recipe, find_mod
 from wastebench.models.saving import load_histories, save_run
 from wastebench.models.unfinished import Unfinished, find_unfinished, working_on
 from wastebench.stages.combining import combine_runs
+from wastebench.stages.opening import database_starting
 from wastebench.stages.runs import Task, check_naming, refuse_taken, reuse
 
 
@@ -91,7 +92,8 @@ def train(
         {"balance": balance, "augment": augment, "epochs": epochs},
         settings,
     )
-    options = None if resume else Options(**given).checked()
+    with database_starting():
+        options = None if resume else Options(**given).checked()
     store = Store.open(name)
     earlier = _to_resume(store, given) if resume else None
     if resume and not earlier:

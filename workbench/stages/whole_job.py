@@ -13,10 +13,12 @@ from wastebench.demo.messy_set import Drawn, draw_messy_set
 from wastebench.evaluation.report.writing import STEM
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.models.cluster import takes_ray
+from wastebench.models.head_start import embedding_ahead
 from wastebench.stages.auditing import Audited, audit
 from wastebench.stages.cleaning import Cleaned, clean
 from wastebench.stages.evaluating import evaluate
 from wastebench.stages.ingesting import Ingested, ingest
+from wastebench.stages.opening import database_starting
 from wastebench.stages.reporting import Report, report, report_folder
 from wastebench.stages.splitting import Split, ensure_split, summarise_split
 from wastebench.stages.training import Options, Trained, given_options, train
@@ -83,17 +85,20 @@ def run(
         {"balance": balance, "augment": augment, "epochs": epochs},
         settings,
     )
-    if not resume:
-        Options(**given).checked()
-    ingested = ingest(
-        source,
-        name=name,
-        format=format,
-        taxonomy=taxonomy,
-        images=images,
-        label_field=label_field,
-        add=add,
-    )
+    with database_starting():
+        if not resume:
+            Options(**given).checked()
+    with embedding_ahead() as on_decoded:
+        ingested = ingest(
+            source,
+            name=name,
+            format=format,
+            taxonomy=taxonomy,
+            images=images,
+            label_field=label_field,
+            add=add,
+            on_decoded=on_decoded,
+        )
     return _after_ingest(ingested, plan, given | {"resume": resume}, out, on_stage)
 
 
