@@ -126,9 +126,10 @@ class Objective:
             return self._network_seconds(point, model)
         train, validation = self._parts()
         # Our own models' first fit fills the caches that every trial then reads.
-        for _ in range(2 if self.recipe.is_ours else 1):
+        cheaply = {"landmarks": 2} if hasattr(model.settings, "landmarks") else {}
+        for changes in [cheaply, {}] if self.recipe.is_ours else [{}]:
             started = time.perf_counter()
-            fit_model(model := self._model(point, None), train, validation)
+            fit_model(model := self._model({**point, **changes}, None), train, validation)
             model.probabilities(validation.images)
         return time.perf_counter() - started
 
