@@ -20,7 +20,7 @@ demo: install
 test: install
 	-@(command -v chromium || command -v chromium-browser || command -v google-chrome) >/dev/null \
 		|| $(BIN)/playwright install chromium
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 # The checkers cannot follow the folder mapping in pyproject.toml, so they get a built tree.
 lint: install

@@ -61,20 +61,23 @@ class Runtime:
     def infer(
         self, forward: Callable[[torch.Tensor], torch.Tensor], images: Sequence[ImageRef], side: int
     ) -> Iterator[np.ndarray]:
-        """`forward`'s row for each image. It is given batches with values from 0 to 1."""
+        """`forward`'s row for each image. It is given batches with values from 0 to 1.
+
+        On a cluster it is sent to the workers, and so must hold nothing but a network.
+        """
         if not cluster.slots() or len(images) <= _LEAST_SHARE:
-            yield from self._infer_here(forward, images, side)
+            yield from self.infer_here(forward, images, side)
             return
         share = min(max(len(images) // (4 * cluster.slots()), _LEAST_SHARE), 128 * self.batch_size)
 
         def rows_of(some: Sequence[ImageRef]) -> np.ndarray:
-            return np.array(list(self._infer_here(forward, some, side)))
+            return np.array(list(self.infer_here(forward, some, side)))
 
         shares = (images[at : at + share] for at in range(0, len(images), share))
         for rows in cluster.spread(rows_of, shares):
             yield from rows
 
-    def _infer_here(
+    def infer_here(
         self, forward: Callable[[torch.Tensor], torch.Tensor], images: Sequence[ImageRef], side: int
     ) -> Iterator[np.ndarray]:
         pixels, step = Pixels(side), self.batch_size

@@ -23,6 +23,9 @@ os.environ.update(
         [str(Path(__file__).parent), *filter(None, [os.getenv("PYTHONPATH")])]
     ),
 )
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Each test process has a core to itself, and more threads would only fight over it.
+    os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 _numbers = itertools.count(1)

@@ -16,6 +16,7 @@ import pytest
 from helpers import MATERIALS, cli, free_port, write
 from wastebench import WastebenchError
 from wastebench.datasets.home import home
+from wastebench.evaluation.robustness import under
 from wastebench.models import cluster
 
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
@@ -60,11 +61,12 @@ def test_embeddings_and_a_networks_answers_are_those_of_one_machine(
     from wastebench.models.embedding import Embedder
     from wastebench.models.runtimes import Runtime
 
-    images = examples[0].images
-    network = fitted("lenet", *examples, epochs=1)
+    images = [*examples[0].images[:30], *under("noisy", examples[1].images)]
+    with cluster.on_cluster(nodes.address):
+        network = fitted("lenet", examples[0], examples[0], epochs=1)
     alone = Embedder().embed(images), network.probabilities(images)
     monkeypatch.setenv("WASTEBENCH_HOME", str(tmp_path))
-    monkeypatch.setattr(Runtime, "_infer_here", lambda *_: pytest.fail("It ran on the driver."))
+    monkeypatch.setattr(Runtime, "infer_here", lambda *_: pytest.fail("It ran on the driver."))
     with cluster.on_cluster(nodes.address):
         assert cluster.slots() == 2
         together = Embedder().embed(images), network.probabilities(images)

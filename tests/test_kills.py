@@ -121,6 +121,8 @@ def until_write(api, root, command, fatal):
     writes = itertools.count()
     on_each_write(lambda: next(writes) == fatal and die())
     COMMANDS[command][1](api, root)
+    if fatal is not None:
+        die()
     return next(writes), observe(api, root)
 
 

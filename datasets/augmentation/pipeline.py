@@ -22,8 +22,12 @@ class Augmenter:
     def __init__(self, resolved: str) -> None:
         steps = steps_of(resolved)
         self.identity = hash_content(json.dumps([albumentations.__version__, steps]).encode())
-        self._lock = threading.Lock()
+        self._resolved, self._lock = resolved, threading.Lock()
         self._pipeline = albumentations.Compose([_build(step) for step in steps])
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        """For a Ray worker, since a lock cannot be sent."""
+        return Augmenter, (self._resolved,)
 
     def __call__(self, pixels: np.ndarray, draw: tuple[int, ...]) -> np.ndarray:
         if not self._pipeline.transforms:

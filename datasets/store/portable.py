@@ -18,7 +18,7 @@ from wastebench.datasets.items import plain
 from wastebench.datasets.pixels import ImageRef, read_unchanged
 from wastebench.datasets.progress import tracked_map
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.store.state import State
+from wastebench.datasets.store.state import PLACING, State
 from wastebench.datasets.text import read_json
 
 _MANIFEST = "wastebench.json"
@@ -94,7 +94,8 @@ def restoring(copy: Path, name: str | None) -> Iterator[Store]:
     for number, source in enumerate(state.sources, start=1):
         source.origin = source.photos = str(copy / "photos" / str(number))
         source.options = {}
-    state.done.pop("views", None)
+    for step in ("views", PLACING):
+        state.done.pop(step, None)
     state.runs = [replace(run, foreign=True) for run in state.runs]
 
     def fill(dataset: fo.Dataset) -> None:

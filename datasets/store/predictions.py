@@ -170,11 +170,10 @@ def register_evaluation(store: Store, run: Run, predicted: pd.DataFrame) -> None
     store.save_state()
 
 
-def delete_run(store: Store, run: Run) -> None:
+def unlist_run(store: Store, run: Run) -> None:
     store.state.runs.remove(run)
     store.state.done.pop(evaluation_key(run), None)
     store.save_state()
-    sweep_unlisted(store)
 
 
 def sweep_unlisted(store: Store) -> None:

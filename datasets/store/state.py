@@ -11,6 +11,8 @@ from wastebench.datasets.taxonomy.rules import Rule, Table
 FORMAT_VERSION = 1
 INGESTING = "ingesting"
 """The key in `done` of a source that is only partly written."""
+PLACING = "placing"
+"""The key in `done` of the file that lists the items which are being given a place."""
 
 Pairs = list[tuple[str, str]]
 """A mapping by class name, which may hold characters that a MongoDB key may not."""

@@ -21,6 +21,12 @@ from wastebench.datasets.store.predictions import (
 # Views with this description are ours to replace. Any other belongs to the user.
 _OURS = "Kept up to date by wastebench"
 REVIEW_FIELDS = ["tags", "ground_truth", "issues", "suggested_label"]
+# By a field's first word: labels are green, and a model's opinions orange.
+_COLOURS = {
+    **dict.fromkeys(("ground", "major"), "#0f766e"),
+    **dict.fromkeys(("pred", "suggested"), "#c2410c"),
+    **dict.fromkeys(("role", "issues"), "#475569"),
+}
 
 
 def mistakes(store: Store, run: Run, *pairs: tuple[str, str | None]) -> fo.DatasetView:
@@ -83,6 +89,19 @@ def show_fields(store: Store, fields: list[str]) -> None:
     config = store.dataset.app_config
     if config.active_fields is None or list(config.active_fields.paths) != fields:
         config.active_fields = fo.ActiveFields(paths=fields, exclude=False)
+        # FiftyOne's own choice can give a label and its rival one colour. A user's choice stays.
+        scheme = config.color_scheme or fo.ColorScheme()
+        coloured = {one["path"] for one in scheme.fields or []}
+        colours = {path: _COLOURS.get(path.partition("_")[0]) for path in fields}
+        scheme.fields = [
+            *(scheme.fields or []),
+            *(
+                {"path": path, "fieldColor": colour}
+                for path, colour in colours.items()
+                if colour and path not in coloured
+            ),
+        ]
+        config.color_scheme = scheme
         store.dataset.save()
 
 

@@ -80,13 +80,15 @@ def comparison_document(comparison: Comparison, scored: Sequence[Scored]) -> Doc
 
 def conclusion(comparison: Comparison) -> str:
     best = comparison.runs[0].run
+    highest = comparison.runs[0].evaluation.accuracy
+    top = [one.run for one in comparison.runs if one.evaluation.accuracy == highest]
     own = [one for one in comparison.differences if one.first == best]
     beaten = [one.second for one in own if one.corrected_p < LEVEL and one.difference > 0]
     level = [one.second for one in own if one.corrected_p >= LEVEL]
     sentences = [
-        f"{best} has the highest accuracy.",
-        beaten and f"It beats {listing(beaten)}.",
-        level and f"The data cannot tell it from {listing(level)}.",
+        f"{listing(top)} {'share' if top[1:] else 'has'} the highest accuracy.",
+        beaten and f"{best if top[1:] else 'It'} beats {listing(beaten)}.",
+        level and f"The data cannot tell {best if top[1:] else 'it'} from {listing(level)}.",
     ]
     return " ".join(sentence for sentence in sentences if sentence)
 

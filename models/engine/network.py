@@ -141,7 +141,7 @@ class Network(Adapter):
                 return forward(pixels)
 
         self.network.eval()
-        return np.array(list(self._hardware.runtime(8).infer(mixed, images, self.side)))
+        return np.array(list(self._hardware.runtime(8).infer_here(mixed, images, self.side)))
 
     def validation_logits(self, images: Sequence[ImageRef]) -> np.ndarray:
         return self.outputs(self.network, images)

@@ -130,7 +130,7 @@ def export(
     trust: Trust = False,
     as_json: Json = False,
 ) -> None:
-    """Write a table, training data, an ONNX model or a portable copy."""
+    """Write a table, training data, ONNX or a full copy."""
     command(as_json, lambda api, _: api.export(dataset, path, format=format, run=run, trust=trust))
 
 

@@ -65,7 +65,7 @@ def run(
     ray: Ray = None,
     as_json: Json = False,
 ) -> None:
-    """Ingest, audit, clean, split, train, evaluate and report."""
+    """Do the whole job, from photos to a report."""
     command(
         as_json,
         lambda api, show: api.run(

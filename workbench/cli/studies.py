@@ -48,7 +48,7 @@ def robustness(
     ray: Ray = None,
     as_json: Json = False,
 ) -> None:
-    """Score a run on edited photos, less data or other datasets."""
+    """Score a run on edited photos or on other data."""
     command(
         as_json,
         lambda api, _: api.robustness(
@@ -114,7 +114,7 @@ def reproduce(
     ray: Ray = None,
     as_json: Json = False,
 ) -> None:
-    """Repeat a paper's experiments, its way and the honest way."""
+    """Repeat a paper's experiments, leaky and honest."""
     command(
         as_json,
         lambda api, _: api.reproduce(

@@ -6,7 +6,7 @@ from wastebench.datasets.curation.cleaning import Cleaning
 from wastebench.datasets.items import counts
 from wastebench.datasets.store.dataset import Store
 from wastebench.stages.auditing import update_groups
-from wastebench.stages.settling import settled
+from wastebench.stages.settling import settle, settled
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,8 @@ def clean(name: str, *, dry_run: bool = False, undo: bool = False) -> Cleaned:
         if not undo:
             update_groups(store)
         before = store.items()
-        after = settled(store, before, store.state.split, cleaning)
-        if not dry_run:
-            store.write(before, after)
+        plan = store.state.split
+        after = settled(store, before, plan, cleaning) if dry_run else settle(store, cleaning)
     was_out = before["excluded_reason"].notna()
     return Cleaned(
         dataset=name,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.store.predictions import delete_run, find_run, sweep_unlisted
+from wastebench.datasets.store.predictions import find_run, sweep_unlisted, unlist_run
 from wastebench.datasets.store.views import save_views
 from wastebench.models.registry import BASELINES, DEFAULT_MODEL, find_model, known_models
 from wastebench.models.unfinished import discard_unfinished, find_unfinished
@@ -99,7 +99,9 @@ def delete(name: str, *, run: str | None = None, unfinished: bool = False) -> De
         store.delete()
     else:
         with store.editing():
-            sweep_unlisted(store)
-            delete_run(store, find_run(store, run))
-            save_views(store, store.state.runs[-1] if store.state.runs else None)
+            try:
+                unlist_run(store, find_run(store, run))
+            finally:  # If it is not found, a killed command may have got that far.
+                save_views(store, store.state.runs[-1] if store.state.runs else None)
+                sweep_unlisted(store)
     return Deleted(name, run, unfinished)

@@ -1,12 +1,16 @@
 """Bringing everything derived into line with labels, findings and decisions as they are now."""
 
+import uuid
+
 import pandas as pd
 
 from wastebench.datasets.curation.cleaning import Cleaning, apply_rules
 from wastebench.datasets.curation.reasons import explain
+from wastebench.datasets.home import replacing
 from wastebench.datasets.splits.placement import place
 from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.state import PLACING
 
 
 def settled(
@@ -48,6 +52,29 @@ def settle(store: Store, cleaning: Cleaning = "as-before") -> pd.DataFrame:
     """Store the current items, and return them."""
     with store.editing():
         before = store.items()
-        after = settled(store, before, store.state.split, cleaning)
+        start = _without_half_placed(store, before)
+        after = settled(store, start, store.state.split, cleaning)
+        placed = start.index[start["last_split"].isna() & after["last_split"].notna()]
+        if len(placed):
+            store.state.done[PLACING] = f"placing-{uuid.uuid4().hex}"
+            with replacing(store.folder / store.state.done[PLACING]) as draft:
+                draft.write_text("\n".join(placed))
+            store.save_state()
         store.write(before, after)
+        if store.state.done.pop(PLACING, None):
+            store.save_state()
+            for note in store.folder.glob("placing-*"):
+                note.unlink()
         return after
+
+
+def _without_half_placed(store: Store, items: pd.DataFrame) -> pd.DataFrame:
+    """Places depend on each other, so those that a killed command gave are all dealt again."""
+    note = store.state.done.get(PLACING)
+    if not (note and (store.folder / note).exists()):
+        return items
+    again = items.index.isin((store.folder / note).read_text().split())
+    again &= items["split"].isna() | (items["split"] == items["last_split"])
+    return items.assign(
+        **{part: items[part].where(~again, None) for part in ("split", "last_split")}
+    )

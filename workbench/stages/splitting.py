@@ -9,6 +9,7 @@ from wastebench.datasets.items import LEAK
 from wastebench.datasets.splits.placement import holds_value
 from wastebench.datasets.splits.plan import TEST, VAL, SplitPlan
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.state import PLACING
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.stages.auditing import update_groups
 from wastebench.stages.settling import settle, settled
@@ -74,6 +75,7 @@ def _reshuffle(store: Store, plan: SplitPlan) -> pd.DataFrame:
         _check_parts(after, plan)
         # With no plan on record meanwhile, an interrupted write cannot pass for a split.
         store.state.split = None
+        store.state.done.pop(PLACING, None)
         store.save_state()
         store.write(before, after)
         store.state.split = plan
