@@ -55,23 +55,30 @@ class Editions:
 
         def write(number: int) -> None:
             source = number % len(self._paths)
-            if source not in self._photos:
-                self._photos[source] = cv2.resize(cv2.imread(str(self._paths[source])), SMALL)
-            tinted = cv2.transform(self._photos[source], tint)
+            tinted = cv2.transform(self._photo(source), tint)
             photo = cv2.remap(tinted, warp, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
             content = cv2.imencode(".jpg", cv2.add(photo, grain), [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
-            kinds, luck = self._labels.max() + 1, np.random.default_rng([2, number])
-            variety = 2 * edition + (self._photos[source].mean() > 165)
-            label = (self._labels[source] + kinds * variety) % self._classes
+            label, luck = self._label(number), np.random.default_rng([2, number])
             given = luck.integers(self._classes) if luck.random() < _WRONG_SHARE else label
             (folder / f"class{given}" / f"{number}.jpg").write_bytes(content)
             if self._stored:
-                embedding = self._embedding(source, edition, label)
-                self._cache.put(hashlib.sha256(content).hexdigest(), embedding)
+                self._cache.put(hashlib.sha256(content).hexdigest(), self.embedding(number))
 
         return write
 
-    def _embedding(self, source: int, edition: int, label: int) -> np.ndarray:
+    def _photo(self, source: int) -> np.ndarray:
+        if source not in self._photos:
+            self._photos[source] = cv2.resize(cv2.imread(str(self._paths[source])), SMALL)
+        return self._photos[source]
+
+    def _label(self, number: int) -> int:
+        edition, source = divmod(number, len(self._paths))
+        variety = 2 * edition + (self._photo(source).mean() > 165)
+        return (self._labels[source] + (self._labels.max() + 1) * variety) % self._classes
+
+    def embedding(self, number: int) -> np.ndarray:
+        (edition, source), label = divmod(number, len(self._paths)), self._label(number)
+
         def signs(*seed: int) -> np.ndarray:
             return np.random.default_rng(seed).integers(0, 2, self._real.shape[1]) * 2 - 1
 

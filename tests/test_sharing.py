@@ -179,3 +179,27 @@ def test_the_table_in_memory_sees_an_edit_by_a_slow_clock_and_a_deletion(api, cl
     assert store.items()["camera"].dropna().tolist() == ["belt"]
     store.dataset.delete_samples(store.dataset.first())
     assert len(store.items()) == count - 1
+
+
+def test_the_table_in_memory_sees_every_way_that_fiftyone_edits(api, cleaned):
+    from wastebench.datasets.store import mirror
+    from wastebench.datasets.store.dataset import Store
+
+    store = Store.open(cleaned)
+    some = store.dataset.limit(2)
+    for change in (
+        lambda: some.tag_samples("keep"),
+        lambda: some.untag_samples("keep"),
+        lambda: some.set_values("camera", ["belt", "phone"]),
+        lambda: some.clear_sample_field("camera"),
+        lambda: some.set_values("ground_truth.label", ["wood", "wood"]),
+        lambda: some.map_labels("ground_truth", {"wood": "oak"}).save("ground_truth"),
+        lambda: some.set_label_values("ground_truth.label", {some.first().ground_truth.id: "ash"}),
+        lambda: store.dataset.delete_labels(view=some, fields="ground_truth"),
+    ):
+        before = store.items()
+        change()
+        seen = store.items()
+        mirror._latest.clear()
+        assert seen.equals(store.items())
+        assert not seen.equals(before)

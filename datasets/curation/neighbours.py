@@ -131,9 +131,10 @@ def _cells(vectors: np.ndarray, wanted: int) -> Iterator[tuple[np.ndarray, np.nd
     from sklearn.cluster import KMeans
 
     count = max(_CELLS_JOINED, len(vectors) // _CELL_SIZE)
-    sample = vectors[:: max(1, len(vectors) // (20 * count))]
+    # Rows come in order of hash, so the first are a fair sample that added photos hardly change.
+    sample = vectors[: 20 * count]
     with warnings.catch_warnings(action="ignore"):  # Of fewer distinct rows than clusters.
-        fitted = KMeans(count, init="random", n_init=1, max_iter=3, random_state=0).fit(sample)
+        fitted = KMeans(count, init=sample[:count], max_iter=3).fit(sample)
     centres = unit_rows(fitted.cluster_centers_)
     joined = np.concatenate(
         [

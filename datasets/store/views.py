@@ -21,11 +21,12 @@ from wastebench.datasets.store.predictions import (
 # Views with this description are ours to replace. Any other belongs to the user.
 _OURS = "Kept up to date by wastebench"
 REVIEW_FIELDS = ["tags", "ground_truth", "issues", "suggested_label"]
-# By a field's first word: labels are green, and a model's opinions orange.
+# By a field's first word: labels are green, and opinions orange. Further runs take turns.
 _COLOURS = {
-    **dict.fromkeys(("ground", "major"), "#0f766e"),
-    **dict.fromkeys(("pred", "suggested"), "#c2410c"),
-    **dict.fromkeys(("role", "issues"), "#475569"),
+    **dict.fromkeys(("ground", "major"), ("#0f766e",)),
+    **dict.fromkeys(("role", "issues"), ("#475569",)),
+    "suggested": ("#c2410c",),
+    "pred": ("#c2410c", "#a21caf", "#1d4ed8", "#a16207"),
 }
 
 
@@ -89,20 +90,21 @@ def show_fields(store: Store, fields: list[str]) -> None:
     config = store.dataset.app_config
     if config.active_fields is None or list(config.active_fields.paths) != fields:
         config.active_fields = fo.ActiveFields(paths=fields, exclude=False)
-        # FiftyOne's own choice can give a label and its rival one colour. A user's choice stays.
-        scheme = config.color_scheme or fo.ColorScheme()
-        coloured = {one["path"] for one in scheme.fields or []}
-        colours = {path: _COLOURS.get(path.partition("_")[0]) for path in fields}
-        scheme.fields = [
-            *(scheme.fields or []),
-            *(
-                {"path": path, "fieldColor": colour}
-                for path, colour in colours.items()
-                if colour and path not in coloured
-            ),
-        ]
-        config.color_scheme = scheme
+        config.color_scheme = _coloured(config.color_scheme or fo.ColorScheme(), fields)
         store.dataset.save()
+
+
+def _coloured(scheme: fo.ColorScheme, fields: list[str]) -> fo.ColorScheme:
+    """FiftyOne's own choice can give a label and its rival one colour. A user's choice stays."""
+    chosen = list(scheme.fields or [])
+    for path in fields:
+        kind = path.partition("_")[0]
+        alike = [one["path"] for one in chosen if one["path"].partition("_")[0] == kind]
+        if kind in _COLOURS and path not in alike:
+            colour = _COLOURS[kind][len(alike) % len(_COLOURS[kind])]
+            chosen.append({"path": path, "fieldColor": colour})
+    scheme.fields = chosen
+    return scheme
 
 
 def save_views(store: Store, run: Run | None) -> None:

@@ -29,6 +29,7 @@ class App:
         self.session = fo.Session(
             view=view,
             spaces=_beside_review_panel() if review else None,
+            color_scheme=view.app_config.color_scheme,
             port=free,
             address=_LOOPBACK,
             remote=not in_notebook,
