@@ -1,17 +1,15 @@
 """Arrays cached on disk under the content hash of the image that they came from."""
 
-import os
 import shutil
-import uuid
 import zlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike
 
-from wastebench.datasets.home import cache_folder
+from wastebench.datasets.home import cache_folder, replacing
 
 _KEY = "S32"
 
@@ -23,12 +21,10 @@ class ArrayCache:
     stores nothing more once the disk has less than `reserve` bytes free.
     """
 
-    # Paths are plain strings here, because pathlib would take longer than the reading.
-
     def __init__(
         self, producer: str, dtype: DTypeLike, shape: tuple[int, ...], *, reserve: int = 0
     ) -> None:
-        self._folder = str(cache_folder(producer))
+        self._folder = cache_folder(producer)
         self._dtype = dtype
         self._shape = shape
         self._reserve = reserve
@@ -36,7 +32,7 @@ class ArrayCache:
     def get(self, content_hash: str) -> np.ndarray | None:
         """The cached array, read-only, or None if it is absent or damaged."""
         try:
-            with open(f"{self._folder}/{content_hash[:2]}/{content_hash}", "rb", 0) as file:
+            with open(self._place(content_hash), "rb", 0) as file:  # noqa: PTH123
                 stored = memoryview(file.read())
         except OSError:
             return None
@@ -46,21 +42,19 @@ class ArrayCache:
         return np.frombuffer(values, self._dtype).reshape(self._shape)
 
     def put(self, content_hash: str, array: np.ndarray) -> None:
-        values = array.astype(self._dtype, copy=False).tobytes()
-        folder = f"{self._folder}/{content_hash[:2]}"
-        if not os.path.isdir(folder):
-            os.makedirs(folder, exist_ok=True)
-        if self._reserve and shutil.disk_usage(folder).free < self._reserve:
+        if self._reserve and not self._has_room():
             return
-        draft = f"{folder}/.{uuid.uuid4().hex}"
-        try:
-            with open(draft, "wb") as file:
-                file.write(values + _checksum(values))
-            os.replace(draft, f"{folder}/{content_hash}")
-        except OSError:
-            with suppress(OSError):
-                os.unlink(draft)
-            raise
+        values = array.astype(self._dtype, copy=False).tobytes()
+        with replacing(Path(self._place(content_hash))) as draft:
+            draft.write_bytes(values + _checksum(values))
+
+    def _place(self, content_hash: str) -> str:
+        # A plain string, because pathlib would take longer than the reading.
+        return f"{self._folder}/{content_hash[:2]}/{content_hash}"
+
+    def _has_room(self) -> bool:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return shutil.disk_usage(self._folder).free >= self._reserve
 
 
 class Memory:

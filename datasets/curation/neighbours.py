@@ -90,7 +90,7 @@ def nearest_rows(
     nearest = np.empty((count, wanted), np.int64)
     distances = np.empty((count, wanted), np.float32)
 
-    def search(job: tuple[np.ndarray, np.ndarray]) -> int:
+    def search(job: tuple[np.ndarray, np.ndarray]) -> None:
         rows, others = job
         known = vectors if len(others) == count else vectors[others]
         for some in np.array_split(rows, 1 + len(rows) * len(others) // _BLOCK_CELLS):
@@ -99,7 +99,6 @@ def nearest_rows(
             closest = _largest(block, wanted)
             nearest[some] = others[closest]
             distances[some] = 1 - np.take_along_axis(block, closest, axis=1)
-        return len(rows)
 
     everything = np.arange(count)
     jobs = (

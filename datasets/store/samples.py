@@ -30,7 +30,7 @@ def read(
 
     The lists in the column `numbers` become arrays, which take a quarter of the memory.
     """
-    # Arrays decode in half the time and memory of documents.
+    # As arrays, the rows carry no field names to decode and keep.
     cells = [f"${path}" if isinstance(path, str) else path for path in paths.values()]
     pipeline = [{"$match": where}, {"$project": {"_id": {"$toString": "$_id"}, "row": cells}}]
     ids, rows, at = [], [], numbers and list(paths).index(numbers)

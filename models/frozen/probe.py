@@ -88,7 +88,7 @@ class Probe(Adapter):
         views = settings.views if settings.augment != NONE else 0
         images = [*train.images, *(self._view(i, n) for n in range(views) for i in train.images)]
         blocks = [network.embed(images) for network in self._networks]
-        embeddings = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+        embeddings = _side_by_side(blocks)
         once = self.balanced(train, lambda: embeddings[:count])
         rows = Rows.joined([once.shifted(view * count) for view in range(views + 1)])
         if settings.head != KERNEL:
@@ -166,8 +166,7 @@ class Probe(Adapter):
         self.side = self._networks[-1].side
 
     def _embed(self, images: Sequence[ImageRef]) -> np.ndarray:
-        blocks = [network.embed(images) for network in self._networks]
-        return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+        return _side_by_side([network.embed(images) for network in self._networks])
 
     @cached_property
     def _augmenter(self) -> Any:
@@ -180,6 +179,11 @@ class Probe(Adapter):
         draw = (self.seed, number, image.seed)
         name = f"{self._augmenter.identity} {draw}"
         return edited(image, name, partial(self._augmenter, draw=draw))
+
+
+def _side_by_side(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """A lone block is not copied, since it may be large."""
+    return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
 
 
 class _ExportedKernel(nn.Module):

@@ -75,7 +75,8 @@ class SwarmSampler(BaseSampler):
         """The points after the present one, should none of them turn out better."""
         twin = self._afresh()
         twin._catch_up(study, self._now)
-        for twin._now in clocks:
+        for now in clocks:
+            twin._now = now
             yield decode(self._space, twin._search.send(_WORST))
 
     def _catch_up(self, study: Study, now: float) -> None:
