@@ -32,6 +32,8 @@ class Entry:
     given_split: str | None = None
     box: Box | None = None
     fields: dict[str, Any] = field(default_factory=dict)
+    group: str | None = None
+    """Shared by the entries of a source that were made from one original or one clip."""
 
 
 @dataclass
