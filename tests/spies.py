@@ -47,7 +47,7 @@ class Spy(MeanColour):
         self.train, self.validation = (
             {i.path for i in part.images} for part in (train, validation)
         )
-        self.predicted = set()
+        self.groups, self.predicted = set(train.groups), set()
         self.fitted.append(self)
 
     def predict_proba(self, images):

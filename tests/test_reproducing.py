@@ -74,8 +74,12 @@ def test_rows_share_trainings_and_a_second_call_goes_on(api, job, tmp_path, monk
         patch.setattr(running, "run_training", interrupted)
         api.reproduce(file, job.dataset)
     plain, dark, _, broken = api.reproduce(file, job.dataset).findings[0].lines
-    assert [len(model.train) > 50 for model in Spy.fitted] == [True, True, False, False]
-    assert Spy.fitted[0].train != Spy.fitted[1].train
+    first, second, half_of_first, half_of_second = Spy.fitted
+    assert first.train != second.train
+    for whole, half in ((first, half_of_first), (second, half_of_second)):
+        assert half.train < whole.train
+        # Half of each class's groups, rounded. How many items they hold depends on the runtime.
+        assert abs(2 * len(half.groups) - len(whole.groups)) <= len(whole.classes)
     assert dark.honest.results[0].auc != plain.honest.results[0].auc
     assert "not probabilities" in broken.own.not_run
     assert "99.5%" in cli("reproduce", file, job.dataset).stdout
