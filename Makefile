@@ -1,13 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet
+LOCK ?= requirements.lock
+PIP := $(BIN)/python -m pip install --quiet $(addprefix --constraint ,$(LOCK))
+NEWEST := .venv-newest
 
-.PHONY: install demo test lint benchmark
+.PHONY: install demo test test-newest lock lint benchmark
 
 install: $(VENV)/.installed
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.installed: pyproject.toml $(LOCK)
 	$(PYTHON) -m venv $(VENV)
 	@echo "Installing wastebench and its libraries into $(VENV). This takes a few minutes, once."
 	PYTHONWARNINGS=ignore $(PIP) --editable ".[dev]"
@@ -21,6 +23,16 @@ test: install
 	-@(command -v chromium || command -v chromium-browser || command -v google-chrome) >/dev/null \
 		|| $(BIN)/playwright install chromium
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# The same tests on the newest release of every library that pyproject.toml allows.
+test-newest:
+	rm -rf $(NEWEST)
+	$(MAKE) test VENV=$(NEWEST) LOCK=
+
+# Pin the versions that have just passed.
+lock: test-newest
+	echo "# The versions that make install uses. make lock renews them." > $(LOCK)
+	$(NEWEST)/bin/python -m pip freeze --exclude-editable >> $(LOCK)
 
 # The checkers cannot follow the folder mapping in pyproject.toml, so they get a built tree.
 lint: install
