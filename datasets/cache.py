@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import DTypeLike
 
 from wastebench.datasets.home import cache_folder, replacing
+from wastebench.datasets.provenance import curation_digest
 
 _KEY = "S32"
 
@@ -60,7 +61,7 @@ class ArrayCache:
 class Memory:
     """The small results of a dataset's last audit, so that the next works only on what is new.
 
-    With no `dataset`, it remembers nothing.
+    With no `dataset`, it remembers nothing. What other detectors remembered is dropped.
     """
 
     def __init__(self, dataset: str | None = None) -> None:
@@ -72,7 +73,7 @@ class Memory:
         """A row for each key. `compute` gives those at the positions that are not remembered."""
         table = np.empty(len(keys), [("key", _KEY), ("row", np.float32, (width,))])
         table["key"] = keys
-        cache = ArrayCache(f"audits/{self._dataset}", table.dtype, (-1,))
+        cache = ArrayCache(f"audits/{self._dataset}/{curation_digest()}", table.dtype, (-1,))
         stored = cache.get(producer) if self._dataset else None
         places = np.full(len(keys), -1)
         if stored is not None:
@@ -81,6 +82,8 @@ class Memory:
         if new := np.flatnonzero(places < 0).tolist():
             table["row"][new] = np.reshape(compute(new), (-1, width))  # type: ignore[call-overload]
             if self._dataset:
+                if not cache_folder(f"audits/{self._dataset}/{curation_digest()}").exists():
+                    self.forget()
                 cache.put(producer, table[~pd.Index(table["key"].tolist()).duplicated()])
         return table["row"]
 

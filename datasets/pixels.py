@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
-import pyarrow as pa
 from PIL import Image
 
 from wastebench.datasets.cache import ArrayCache
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.images import UnreadableImage, decode, read_bytes
+from wastebench.datasets.provenance import pixels_digest
+from wastebench.datasets.resizing import squeeze
 
 WORKING_SIDE = 196
 """The size that ingest caches, and that embedding, copy checks and thumbnails then read."""
@@ -79,20 +79,11 @@ class Pixels:
     def __init__(self, side: int = WORKING_SIDE) -> None:
         self.side = side
         self._cache = ArrayCache(
-            f"pixels/{side}-v1", np.uint8, (side, side, 3), reserve=_DISK_RESERVE
+            f"pixels/{side}-{pixels_digest()}", np.uint8, (side, side, 3), reserve=_DISK_RESERVE
         )
 
     def remember(self, content_hash: str, image: Image.Image) -> np.ndarray:
-        # Linear steps of less than twofold, between box averages: no aliasing, at twice the speed
-        # of one bicubic filter.
-        double = 2 * self.side
-        factors = (max(1, image.width // double), max(1, image.height // double))
-        reduced = image.reduce(factors) if max(factors) > 1 else image
-        # Arrow lends Pillow's own four bytes a pixel, where `np.asarray` copies under the GIL.
-        padded = pa.array(reduced).values.to_numpy().reshape(reduced.height, reduced.width, 4)
-        doubled = cv2.resize(padded, (double, double))
-        halved = cv2.resize(doubled, (self.side, self.side), interpolation=cv2.INTER_AREA)
-        pixels = cv2.cvtColor(halved, cv2.COLOR_RGBA2RGB)
+        pixels = squeeze(np.asarray(image), self.side)
         self._cache.put(content_hash, pixels)
         return pixels
 

@@ -18,6 +18,7 @@ from wastebench.datasets.pixels import WORKING_SIDE, ImageRef
 from wastebench.datasets.progress import track
 from wastebench.models.preprocessing import Squeeze
 from wastebench.models.pretrained import Normalise, create_network, input_of
+from wastebench.models.provenance import embedding_digest
 from wastebench.models.runtimes import Runtime, choose_runtime
 
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"
@@ -38,7 +39,7 @@ class FrozenNetwork(ABC):
     def __init__(self, weights: str, side: int, runtime: Runtime | None = None) -> None:
         self.side = side
         self.runtime = runtime or choose_runtime()
-        self.name = f"{weights.replace('/', '-')}-{side}px-{self.runtime.name}-v1"
+        self.name = f"{weights.replace('/', '-')}-{side}px-{self.runtime.name}-{embedding_digest()}"
         self._cache = ArrayCache(f"embeddings/{self.name}", np.float16, (-1,))
 
     @abstractmethod

@@ -1,10 +1,10 @@
 import json
 import os
-import platform
 import shutil
 import sys
 from pathlib import Path
 
+import cv2
 import fiftyone as fo
 import numpy as np
 import pytest
@@ -15,9 +15,10 @@ from PIL import Image
 
 from helpers import MATERIALS, drawing, encoded, fitted, write
 from wastebench import WastebenchError
+from wastebench.datasets import provenance
 from wastebench.datasets.curation.off_topic import example_graphics
 from wastebench.datasets.images import decode
-from wastebench.datasets.pixels import Pixels
+from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.models.calibration import threshold_for
 from wastebench.models.exporting import write_onnx
 from wastebench.models.preprocessing import Squeeze
@@ -90,8 +91,25 @@ def test_the_exported_resizing_is_the_cached_one(height, width):
     photo = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
     cached = Pixels(48).remember(f"00{height}x{width}", Image.fromarray(photo))
     exported = 255 * Squeeze(48)(torch.tensor(photo).permute(2, 0, 1)[None].float())
-    gaps = np.abs(exported[0].permute(1, 2, 0).round().numpy() - cached)
-    assert gaps.max() <= (platform.machine() != "x86_64")
+    assert np.array_equal(exported[0].permute(1, 2, 0).round().numpy(), cached)
+    if min(height, width) >= 48:
+        means = cv2.resize(photo.astype(np.float32), (48, 48), interpolation=cv2.INTER_AREA)
+        assert np.abs(cached - means).max() <= 1.1
+
+
+def test_a_phone_photo_is_resized_for_a_large_network():
+    photo = Image.linear_gradient("L").resize((4032, 3024)).convert("RGB")
+    pixels = Pixels(768).remember("00phone", photo)
+    assert np.abs(pixels[:, 400, 1] - np.linspace(0, 255, 768)).max() < 2
+
+
+def test_pixels_from_another_decoder_are_not_mixed_in(monkeypatch):
+    Pixels(48).remember("00mixed", Image.new("RGB", (60, 60)))
+    assert not Pixels(48).load(ImageRef("gone.jpg", "00mixed")).any()
+    monkeypatch.setattr(provenance, "version", lambda library: "99")
+    monkeypatch.setattr(provenance, "code_digest", provenance.code_digest.__wrapped__)
+    with pytest.raises(WastebenchError, match="not as it was"):
+        Pixels(48).load(ImageRef("gone.jpg", "00mixed"))
 
 
 def test_a_run_gives_the_same_answers_in_onnx(api, job, drawn, tmp_path):
