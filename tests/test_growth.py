@@ -1,4 +1,4 @@
-"""Large and growing datasets get the answers that small and fresh ones do."""
+"""Large datasets get the answers that small ones do, and growing ones keep their groups."""
 
 import threading
 import time
@@ -38,7 +38,7 @@ def test_the_search_of_a_large_set_copes_with_many_equal_rows():
     assert distances[:900].max() < 1e-5
 
 
-def test_added_photos_alone_are_measured_and_the_findings_are_those_of_a_fresh_audit(
+def test_added_photos_alone_are_measured_and_the_old_groups_stay(
     api, photos, name, table, monkeypatch
 ):
     def counting(module, function):
@@ -49,7 +49,7 @@ def test_added_photos_alone_are_measured_and_the_findings_are_those_of_a_fresh_a
     measured, compared = counting(traits, "signature"), counting(copies, "judge")
     api.ingest(photos, name=name)
     api.audit(name)
-    first_pairs = len(compared)
+    first_pairs, before = len(compared), table(name)
     measured.clear()
     compared.clear()
     new = drawing("glass", 900)
@@ -60,10 +60,11 @@ def test_added_photos_alone_are_measured_and_the_findings_are_those_of_a_fresh_a
     assert len(measured) == 2
     assert 0 < len(compared) < first_pairs / 4
 
-    api.ingest(photos, name=f"{name}-fresh")
-    api.audit(f"{name}-fresh")
-    assert table(name).loc["glass/new.jpg", "copy_group"]
-    assert table(name).astype(str).equals(table(f"{name}-fresh").astype(str))
+    after, groups = table(name), ["copy_group", "split_group"]
+    assert (
+        after.loc["glass/new.jpg", "copy_group"] == after.loc["glass/new-small.jpg", "copy_group"]
+    )
+    assert after.loc[before.index, groups].equals(before[groups])
 
 
 def test_photos_are_embedded_while_others_are_decoded(api, photos, name, tmp_path, monkeypatch):

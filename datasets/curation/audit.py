@@ -1,11 +1,9 @@
-"""Putting the pixel-level findings together."""
+"""Groups of copies and of repeated shots, which stay as they are when photos are added."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from wastebench.datasets.cache import Memory
 from wastebench.datasets.curation.alignment import padding_share
@@ -13,6 +11,7 @@ from wastebench.datasets.curation.copies import find_copies
 from wastebench.datasets.curation.neighbours import find_neighbours
 from wastebench.datasets.curation.shots import group_shots
 from wastebench.datasets.curation.traits import traits_of
+from wastebench.datasets.groups import components, pairs_sharing
 from wastebench.datasets.pixels import ImageRef, Pixels
 
 
@@ -22,46 +21,73 @@ def find_groups(
     classes: np.ndarray,
     photos: Sequence[str] | None = None,
     memory: Memory | None = None,
+    *,
+    given: Sequence[str | None] = (),
+    earlier: pd.DataFrame | None = None,
+    recheck_copies: bool = False,
 ) -> pd.DataFrame:
-    """`copy_group`, `shot_group` and a copy's `padding`. `photos` hashes what each was cut from.
+    """Group the images.
 
-    A group is named after the least content hash in it, so names do not depend on the order.
+    Args:
+        images: One for each item.
+        embeddings: A row for each item.
+        classes: Each item's class, which sets the scale of distances.
+        photos: The hash of the photo that each item is cut from.
+        memory: What an earlier audit measured.
+        given: Items with one value here share a group, because their source says so.
+        earlier: Each item's `shot_group` and `copy_group` so far. Both are missing for a new item.
+            These groups are never split, and only a new item joins two of them.
+        recheck_copies: Look again for copies among the earlier items, as after a change of method.
+
+    Returns:
+        Each item's `copy_group`, `shot_group` and, for a copy, its `padding`. A group keeps its
+        name, and a new one is named after its least content hash, whatever the items' order.
     """
     contents = [image.content_hash for image in images]
     hashes, first, distinct = np.unique(contents, return_index=True, return_inverse=True)
     photo = np.array(contents if photos is None else photos)
-    _, first_of_photo, photo_number = np.unique(photo, return_index=True, return_inverse=True)
-    same_photo = np.column_stack([distinct, distinct[first_of_photo][photo_number]])
+    if earlier is None:
+        earlier = pd.DataFrame(None, range(len(images)), ["shot_group", "copy_group"], object)
+    earlier = earlier.reset_index(drop=True)
+    if recheck_copies:
+        earlier = earlier.assign(copy_group=None)
+    is_new = np.ones(len(hashes), bool)
+    is_new[distinct[earlier["shot_group"].notna()]] = False
 
     graph = find_neighbours(embeddings[first], classes[first])
     unique, memory = [images[index] for index in first], memory or Memory()
-    pairs = find_copies(
+    found = find_copies(
         graph,
         unique,
         traits_of(unique, memory).signatures,
         memory,
         classes=classes[first],
-        photos=photo_number[first],
+        photos=pd.factorize(photo)[0][first],
         is_box=photo[first] != hashes,
+        is_asked=is_new | recheck_copies,
     )
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(hashes),) * 2)
+    copies = np.vstack([distinct[pairs_sharing(earlier["copy_group"])], found])
+    tied = distinct[np.vstack([pairs_sharing(photo), pairs_sharing(given)])]
+    shots = group_shots(graph, copies, tied, distinct[pairs_sharing(earlier["shot_group"])], is_new)
 
-    def named(groups: np.ndarray) -> pd.Series:
-        _, least, number = np.unique(groups, return_index=True, return_inverse=True)
-        return pd.Series(hashes[least][number][distinct]).str[:12].astype(object)
+    def named(groups: np.ndarray, column: str) -> pd.Series:
+        names = earlier[column].fillna(pd.Series(contents).str[:12]).astype(object)
+        order = pd.DataFrame({"new": earlier[column].isna(), "name": names})
+        ranked = order.assign(group=groups[distinct]).sort_values(["new", "name"])
+        return ranked.groupby("group")["name"].transform("first").sort_index().astype(object)
 
-    copy_group = named(connected_components(links, directed=False)[1])
-    padding, copies, pixels = np.zeros(len(hashes)), np.unique(pairs), Pixels()
-    padding[copies] = memory.rows(
-        "padding-v1",
-        hashes[copies].tolist(),
+    copy_group = named(components(len(hashes), copies), "copy_group")
+    padding, padded, pixels = np.zeros(len(hashes)), np.unique(copies), Pixels()
+    padding[padded] = memory.rows(
+        "padding",
+        hashes[padded].tolist(),
         1,
-        lambda new: [padding_share(pixels.load(unique[index])) for index in copies[new]],
+        lambda new: [padding_share(pixels.load(unique[index])) for index in padded[new]],
     )[:, 0]
     return pd.DataFrame(
         {
             "copy_group": copy_group.where(copy_group.duplicated(keep=False), None),
             "padding": padding[distinct].round(2),
-            "shot_group": named(group_shots(graph, pairs, same_photo)),
+            "shot_group": named(shots, "shot_group"),
         }
     )

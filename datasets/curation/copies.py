@@ -36,10 +36,18 @@ def find_copies(
     classes: np.ndarray,
     photos: np.ndarray,
     is_box: np.ndarray,
+    is_asked: np.ndarray,
 ) -> np.ndarray:
-    """The pairs of images that are edits of one picture. `photos` numbers what each is cut from."""
+    """The pairs of images that are edits of one picture, and have a member that `is_asked`.
+
+    `photos` numbers what each image is cut from.
+    """
     proposals = _twins(signatures) | _lookalikes(graph)
-    candidates = sorted(pair for pair in proposals if photos[pair[0]] != photos[pair[1]])
+    candidates = sorted(
+        (first, second)
+        for first, second in proposals
+        if photos[first] != photos[second] and (is_asked[first] or is_asked[second])
+    )
     pairs, pixels = np.array(candidates, dtype=int).reshape(-1, 2), Pixels()
     of_boxes = is_box[pairs].any(axis=1)
 
@@ -62,7 +70,7 @@ def find_copies(
         f"{images[first].content_hash[:15]}{images[second].content_hash[:15]}{boxes:d}"
         for (first, second), boxes in zip(candidates, of_boxes.tolist(), strict=True)
     ]
-    verdicts = memory.rows("verdicts-v1", keys, 1, check_all)[:, 0]
+    verdicts = memory.rows("verdicts", keys, 1, check_all)[:, 0]
     # An object on an empty belt looks much like a watermark, so a mark needs more to go on.
     local = np.isin(verdicts, [Verdict.SAME_SCENE.value, Verdict.MARKED.value])
     scenes = np.bincount(pairs[local].ravel(), minlength=len(classes))

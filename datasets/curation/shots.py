@@ -14,10 +14,20 @@ _UNMISTAKABLE = 0.4
 _AVERAGE_SLACK = 1.5
 _LARGE_GROUP = 24
 _TIGHT = 0.15
+_NO_PAIRS = np.empty((0, 2), int)
 
 
-def group_shots(graph: Neighbours, copy_pairs: np.ndarray, same_photo: np.ndarray) -> np.ndarray:
-    """A group number for each image. Copies, and boxes of one photo, always share one."""
+def group_shots(
+    graph: Neighbours,
+    copy_pairs: np.ndarray,
+    same_photo: np.ndarray,
+    earlier_pairs: np.ndarray = _NO_PAIRS,
+    is_new: np.ndarray | None = None,
+) -> np.ndarray:
+    """A group number for each image. Copies, and boxes of one photo, always share one.
+
+    `earlier_pairs` hold the earlier groups together, and only an image that `is_new` makes a link.
+    """
     count = len(graph.vectors)
     # Likeness is judged between objects, and size between the groups that photos tie them into.
     objects, groups = DisjointSet(range(count)), DisjointSet(range(count))
@@ -33,12 +43,14 @@ def group_shots(graph: Neighbours, copy_pairs: np.ndarray, same_photo: np.ndarra
 
     for first, second in same_photo.tolist():
         groups.merge(first, second)
-    for first, second in copy_pairs.tolist():
+    for first, second in (*earlier_pairs.tolist(), *copy_pairs.tolist()):
         join(first, second)
 
     linked = (graph.distance <= _VERY_CLOSE) | (
         (graph.distance <= _FAIRLY_CLOSE) & (graph.contrast <= _STANDS_OUT)
     )
+    if is_new is not None:
+        linked &= is_new[graph.pairs].any(axis=1)
     for link in np.flatnonzero(linked):
         first, second = graph.pairs[link].tolist()
         pair_count = objects.subset_size(first) * objects.subset_size(second)

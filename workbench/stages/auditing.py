@@ -124,7 +124,12 @@ def _find_groups(store: Store, items: pd.DataFrame) -> pd.DataFrame:
     classes = items["source_label"].fillna("").to_numpy(str)
     identities = Embedder.identity(_embed(items)).copy()
     return find_groups(
-        images_of(items), identities, classes, items["photo_hash"].tolist(), store.memory
+        images_of(items),
+        identities,
+        classes,
+        items["photo_hash"].tolist(),
+        store.memory,
+        earlier=items[["shot_group", "copy_group"]],
     )
 
 
