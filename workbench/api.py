@@ -10,34 +10,34 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wastebench.commands.audit import audit
+from wastebench.commands.browse import browse
+from wastebench.commands.clean import clean
+from wastebench.commands.evaluate import evaluate
+from wastebench.commands.explain import explain
+from wastebench.commands.export import export
+from wastebench.commands.impact import impact
+from wastebench.commands.import_predictions import import_predictions
+from wastebench.commands.ingest import ingest
+from wastebench.commands.list import delete, describe_dataset, list_datasets, list_models
+from wastebench.commands.predict import predict, predictor
+from wastebench.commands.preview import preview
+from wastebench.commands.relink import relink
+from wastebench.commands.report import compare, report
+from wastebench.commands.review import review, similar
+from wastebench.commands.run import demo, run
+from wastebench.commands.split import split
+from wastebench.commands.taxonomy import taxonomy
+from wastebench.commands.train import train
 from wastebench.failures import explaining_failures
-from wastebench.stages.assessing import impact
-from wastebench.stages.auditing import audit
-from wastebench.stages.browsing import browse
-from wastebench.stages.cleaning import clean
-from wastebench.stages.evaluating import evaluate
-from wastebench.stages.explaining import explain
-from wastebench.stages.exporting import export
-from wastebench.stages.importing import import_predictions
-from wastebench.stages.ingesting import ingest
-from wastebench.stages.managing import delete, describe_dataset, list_datasets, list_models
-from wastebench.stages.naming import taxonomy
-from wastebench.stages.predicting import predict, predictor
-from wastebench.stages.previewing import preview
-from wastebench.stages.relinking import relink
-from wastebench.stages.reporting import compare, report
-from wastebench.stages.reviewing import review, similar
-from wastebench.stages.splitting import split
-from wastebench.stages.training import train
-from wastebench.stages.whole_job import demo, run
 
 if TYPE_CHECKING:
-    from wastebench.stages.reproducing import reproduce
-    from wastebench.stages.stressing import robustness
-    from wastebench.stages.tuning import tune
+    from wastebench.commands.reproduce import reproduce
+    from wastebench.commands.robustness import robustness
+    from wastebench.commands.tune import tune
 
 # These bring in libraries that would slow the start of every other command.
-_LOADED_ON_USE = {"reproduce": "reproducing", "robustness": "stressing", "tune": "tuning"}
+_LOADED_ON_USE = ("reproduce", "robustness", "tune")
 
 __all__ = [
     "audit",
@@ -94,4 +94,4 @@ globals().update({name: _command(globals()[name]) for name in globals().keys() &
 def __getattr__(name: str) -> Any:
     if name not in _LOADED_ON_USE:
         raise AttributeError(f"wastebench.api has no '{name}'")
-    return _command(getattr(import_module(f"wastebench.stages.{_LOADED_ON_USE[name]}"), name))
+    return _command(getattr(import_module(f"wastebench.commands.{name}"), name))

@@ -7,6 +7,8 @@ import fiftyone.operators as foo
 from fiftyone.operators import types
 
 from wastebench.app.server import REVIEW_PANEL
+from wastebench.commands.explain import explain
+from wastebench.commands.review import review, similar
 from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.store.dataset import INFO_KEY, Store
 from wastebench.datasets.store.predictions import (
@@ -16,8 +18,6 @@ from wastebench.datasets.store.predictions import (
     truth_field,
 )
 from wastebench.datasets.store.views import shown_run
-from wastebench.stages.explaining import explain
-from wastebench.stages.reviewing import review, similar
 
 _MOST_EXPLAINED = 3
 

@@ -1,16 +1,16 @@
 """How the results of work on datasets read."""
 
+from wastebench.commands.audit import Audited
+from wastebench.commands.clean import Cleaned
+from wastebench.commands.export import Exported
+from wastebench.commands.ingest import Ingested
+from wastebench.commands.list import Deleted
+from wastebench.commands.relink import Relinked
+from wastebench.commands.split import Split
+from wastebench.commands.taxonomy import Taxonomy
 from wastebench.datasets.errors import counted, listing
 from wastebench.datasets.items import COPY, ISSUES, LEAK, MISSING, REASONS, UNREADABLE
 from wastebench.demo.messy_set import Drawn
-from wastebench.stages.auditing import Audited
-from wastebench.stages.cleaning import Cleaned
-from wastebench.stages.exporting import Exported
-from wastebench.stages.ingesting import Ingested
-from wastebench.stages.managing import Deleted
-from wastebench.stages.naming import Taxonomy
-from wastebench.stages.relinking import Relinked
-from wastebench.stages.splitting import Split
 from wastebench.terminal.printer import INDENT, MOST_NAMED, Printer, describe, first, tally
 
 

@@ -1,9 +1,9 @@
 """How lists of datasets, models and predictions read."""
 
+from wastebench.commands.list import DatasetSummary, ModelSummary
 from wastebench.datasets.errors import listing
 from wastebench.evaluation.report.wording import percent
-from wastebench.stages.managing import DatasetSummary, ModelSummary
-from wastebench.stages.shelving import Prediction
+from wastebench.runs.answers import Prediction
 from wastebench.terminal.printer import Printer, describe
 
 

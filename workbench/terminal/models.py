@@ -1,15 +1,15 @@
 """How the results of work on models read."""
 
+from wastebench.commands.browse import Browsing
+from wastebench.commands.preview import Preview
+from wastebench.commands.report import Report
+from wastebench.commands.run import Job
+from wastebench.commands.train import Trained
 from wastebench.datasets.errors import counted, listing
 from wastebench.datasets.runs import IMPORTED
 from wastebench.evaluation.report.breakdown import class_table, hazard_warning
 from wastebench.evaluation.report.wording import duration, interval, percent
 from wastebench.evaluation.scoring import Evaluation
-from wastebench.stages.browsing import Browsing
-from wastebench.stages.previewing import Preview
-from wastebench.stages.reporting import Report
-from wastebench.stages.training import Trained
-from wastebench.stages.whole_job import Job
 from wastebench.terminal.printer import Printer, describe
 
 

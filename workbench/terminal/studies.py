@@ -1,8 +1,8 @@
 """How comparisons, robustness, impact and reproductions read."""
 
+from wastebench.commands.report import Compared
 from wastebench.evaluation.report.comparing import conclusion, difference_table, summary_table
 from wastebench.evaluation.report.document import Summarised, Table, Text
-from wastebench.stages.reporting import Compared
 from wastebench.terminal.printer import Printer, describe
 
 _MOST_PAIRS = 10

@@ -11,12 +11,12 @@ from wastebench.datasets.images import UnreadableImage, read_bytes
 from wastebench.datasets.pixels import hash_content
 from wastebench.datasets.progress import tracked_map
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.state import Source
 from wastebench.ingest.changes import pair_rows
 from wastebench.ingest.files import File, find_files
 from wastebench.ingest.scanning import file_stamp
 from wastebench.ingest.sources import identify, locate
-from wastebench.stages.settling import settle
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from wastebench.commands.audit import update_groups
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.exporting.boxes import write_coco, write_voc
 from wastebench.datasets.exporting.files import new_folder
@@ -13,12 +14,11 @@ from wastebench.datasets.exporting.tables import TABLE_WRITERS
 from wastebench.datasets.home import replacing
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import current_items, settle
 from wastebench.datasets.store.portable import write_portable_copy
 from wastebench.datasets.store.predictions import find_run, model_folder, read_predictions
 from wastebench.evaluation.scoring import with_predictions
 from wastebench.models.saving import load_model
-from wastebench.stages.auditing import update_groups
-from wastebench.stages.settling import current_items, settle
 
 _COLUMNS = [
     *("path", "box", "label", "major", "issues", "copy_group", "split_group", "label_score"),

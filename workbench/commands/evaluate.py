@@ -6,6 +6,7 @@ import pandas as pd
 
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.predictions import (
     find_run,
     model_folder,
@@ -16,7 +17,6 @@ from wastebench.datasets.store.views import save_views
 from wastebench.evaluation.comparison import Scored
 from wastebench.evaluation.scoring import Evaluation, score, with_predictions
 from wastebench.models.saving import load_histories
-from wastebench.stages.settling import settle
 
 Runs = str | Sequence[str] | None
 

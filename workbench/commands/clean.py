@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from wastebench.commands.audit import update_groups
 from wastebench.datasets.curation.cleaning import Cleaning
 from wastebench.datasets.items import counts
 from wastebench.datasets.store.dataset import Store
-from wastebench.stages.auditing import update_groups
-from wastebench.stages.settling import settle, settled
+from wastebench.datasets.store.derived import settle, settled
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import images_of
 from wastebench.datasets.splits.plan import TEST, check_seed
 from wastebench.datasets.store.dataset import Store
-from wastebench.stages.settling import current_items
+from wastebench.datasets.store.derived import current_items
 
 _PHOTOS = 6
 

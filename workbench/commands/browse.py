@@ -6,15 +6,15 @@ import pandas as pd
 from sklearn.metrics import confusion_matrix
 
 from wastebench.app.server import App
+from wastebench.commands.evaluate import Runs, find_runs, publish
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.items import ISSUES, counts
 from wastebench.datasets.runs import OUT_OF_FOLD, TESTED, VALIDATED, Run
 from wastebench.datasets.store import views
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import settle
 from wastebench.datasets.taxonomy.names import find_two_classes
 from wastebench.evaluation.metrics import worst_confusions
-from wastebench.stages.evaluating import Runs, find_runs, publish
-from wastebench.stages.settling import settle
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wastebench.commands.evaluate import publish
+from wastebench.commands.split import ensure_split
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import REVIEWER, counts, fingerprint, images_of, plain
 from wastebench.datasets.runs import IMPORTED, LEVEL_COLUMNS, Run
@@ -26,8 +28,6 @@ from wastebench.datasets.store.predictions import (
 from wastebench.datasets.taxonomy.names import find_class, in_natural_order
 from wastebench.models.contract import Examples
 from wastebench.models.saving import WEIGHTS_FILE
-from wastebench.stages.evaluating import publish
-from wastebench.stages.splitting import ensure_split
 
 _LIBRARIES = ("wastebench", "fiftyone", "torch", "timm", "numpy", "scipy", "pillow")
 _MAX_NAME_LENGTH = 60

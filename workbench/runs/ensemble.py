@@ -17,7 +17,7 @@ from wastebench.models.ensemble import Ensemble
 from wastebench.models.registry import ENSEMBLE
 from wastebench.models.saving import Answers, load_held_back, load_model, save_run
 from wastebench.models.training import measure_cost
-from wastebench.stages.runs import Task, refuse_taken
+from wastebench.runs.task import Task, refuse_taken
 
 
 def combine_runs(store: Store, names: Sequence[str], given: Mapping[str, Any]) -> Run:

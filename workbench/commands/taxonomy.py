@@ -9,11 +9,11 @@ import pandas as pd
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import DROPPED, counts, plain
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.state import State
 from wastebench.datasets.taxonomy.names import fold, in_natural_order
 from wastebench.datasets.taxonomy.rules import Table, agreed_bins, apply_tables, code_key, index
 from wastebench.datasets.taxonomy.tables import load_table
-from wastebench.stages.settling import settle
 
 
 @dataclass(frozen=True)

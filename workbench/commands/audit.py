@@ -23,11 +23,11 @@ from wastebench.datasets.items import (
     with_issue,
 )
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.views import save_views
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.models.cluster import takes_ray
-from wastebench.stages.opening import open_for_models
-from wastebench.stages.settling import settle
+from wastebench.startup import open_for_models
 
 _TRUSTED_ABOVE = 0.6
 _LABEL_COLUMNS = ["label_score", "suggested_label", "suggestion_confidence"]

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 
+from wastebench.commands.ingest import ingest_opened
 from wastebench.datasets.curation.off_topic import unfamiliarity
 from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.items import UNFAMILIAR, images_of, readable
@@ -15,12 +16,11 @@ from wastebench.datasets.progress import console
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store import schema
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import current_items, settle
 from wastebench.datasets.store.views import save_views
 from wastebench.ingest.files import File, Files
 from wastebench.ingest.listing import Entry, Listing
 from wastebench.ingest.sources import OpenSource
-from wastebench.stages.ingesting import ingest_opened
-from wastebench.stages.settling import current_items, settle
 
 _FORMAT = "flat"
 _FIELDS = ("predicted_bin", "predicted_by")

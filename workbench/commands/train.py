@@ -19,9 +19,9 @@ from wastebench.models.cluster import takes_ray
 from wastebench.models.registry import DEFAULT_MODEL, ENSEMBLE, Recipe, find_model
 from wastebench.models.saving import load_histories, save_run
 from wastebench.models.unfinished import Unfinished, find_unfinished, working_on
-from wastebench.stages.combining import combine_runs
-from wastebench.stages.opening import database_starting
-from wastebench.stages.runs import Task, check_naming, refuse_taken, reuse
+from wastebench.runs.ensemble import combine_runs
+from wastebench.runs.task import Task, check_naming, refuse_taken, reuse
+from wastebench.startup import database_starting
 
 
 @dataclass(frozen=True)

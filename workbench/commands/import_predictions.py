@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wastebench.commands.train import Trained, summarise
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.runs import IMPORTED, TESTED, VALIDATED
 from wastebench.datasets.splits.plan import VAL
@@ -14,8 +15,7 @@ from wastebench.datasets.taxonomy.names import fold
 from wastebench.ingest.matching import split_named
 from wastebench.ingest.predictions import read_predictions_file
 from wastebench.models.training import tested_items
-from wastebench.stages.runs import Task, check_naming, refuse_taken
-from wastebench.stages.training import Trained, summarise
+from wastebench.runs.task import Task, check_naming, refuse_taken
 
 
 def import_predictions(

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from wastebench.commands.evaluate import scored
+from wastebench.commands.predict import predict
+from wastebench.commands.report import report_folder
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.progress import console
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import current_items
 from wastebench.datasets.store.predictions import find_run
 from wastebench.evaluation.impact.accounting import Impact, Sorting, assess
 from wastebench.evaluation.impact.factors import Factors
 from wastebench.evaluation.report.document import Block, Summarised, Text, Written, write_document
 from wastebench.evaluation.report.impact import gaps, impact_document, main_tables
-from wastebench.stages.evaluating import scored
-from wastebench.stages.predicting import predict
-from wastebench.stages.reporting import report_folder
-from wastebench.stages.settling import current_items
 
 _STEM = "impact"
 _CHOICES = {"baseline": ("landfill", "incineration"), "kitchen": ("composting", "digestion")}

@@ -10,12 +10,16 @@ from typing import Any
 
 import pandas as pd
 
+from wastebench.commands.audit import update_groups
+from wastebench.commands.report import report_folder
+from wastebench.commands.train import given_options
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.home import only_one
 from wastebench.datasets.items import COPY, LABEL_CONFLICT, LEAK, fingerprint, images_of
 from wastebench.datasets.runs import LEVEL_COLUMNS
 from wastebench.datasets.splits.plan import check_seed
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import settled
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.evaluation.report.document import (
     Block,
@@ -35,11 +39,7 @@ from wastebench.evaluation.reproduction.running import Budget, Material, Reprodu
 from wastebench.models.cluster import takes_ray
 from wastebench.models.contract import Examples
 from wastebench.models.tuning.plans import read_seconds
-from wastebench.stages.auditing import update_groups
-from wastebench.stages.reporting import report_folder
-from wastebench.stages.runs import check_naming, library_versions, vocabulary
-from wastebench.stages.settling import settled
-from wastebench.stages.training import given_options
+from wastebench.runs.task import check_naming, library_versions, vocabulary
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from wastebench.models.calibration import threshold_for
 from wastebench.models.cluster import takes_ray
 from wastebench.models.contract import Adapter
 from wastebench.models.saving import load_held_back, load_model
-from wastebench.stages.opening import open_for_models
-from wastebench.stages.shelving import Prediction, check_shelf, shelve
+from wastebench.runs.answers import Prediction, check_shelf, shelve
+from wastebench.startup import open_for_models
 
 
 @dataclass(frozen=True)

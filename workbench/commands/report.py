@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from wastebench.commands.evaluate import Runs, find_runs, scored
+from wastebench.commands.explain import close_looks
 from wastebench.datasets.curation.overview import dataset_warnings
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import current_items
 from wastebench.datasets.store.predictions import find_run
 from wastebench.evaluation.comparison import Comparison, compare_runs
 from wastebench.evaluation.report.comparing import comparison_document
@@ -16,9 +19,6 @@ from wastebench.evaluation.report.document import Written, file_names, write_doc
 from wastebench.evaluation.report.rendering import check_folder
 from wastebench.evaluation.report.training import Training
 from wastebench.evaluation.report.writing import STEM, write_report
-from wastebench.stages.evaluating import Runs, find_runs, scored
-from wastebench.stages.explaining import close_looks
-from wastebench.stages.settling import current_items
 
 
 @dataclass(frozen=True)

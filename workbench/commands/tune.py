@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from wastebench.commands.report import report_folder
+from wastebench.commands.train import Options, given_options
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.home import only_one
 from wastebench.datasets.pixels import hash_content
@@ -32,9 +34,7 @@ from wastebench.models.tuning.plans import Plan, make_plans, read_seconds
 from wastebench.models.tuning.space import decode, read_space, rounded
 from wastebench.models.tuning.studies import Studies, sweep_points
 from wastebench.models.tuning.trials import Objective
-from wastebench.stages.reporting import report_folder
-from wastebench.stages.runs import Task
-from wastebench.stages.training import Options, given_options
+from wastebench.runs.task import Task
 
 _REPEATS = 6
 

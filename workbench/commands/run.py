@@ -5,6 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from wastebench.commands.audit import Audited, audit
+from wastebench.commands.clean import Cleaned, clean
+from wastebench.commands.evaluate import evaluate
+from wastebench.commands.ingest import Ingested, ingest
+from wastebench.commands.report import Report, report, report_folder
+from wastebench.commands.split import Split, ensure_split, summarise_split
+from wastebench.commands.train import Options, Trained, given_options, train
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.home import data_folder
 from wastebench.datasets.splits.plan import SplitPlan
@@ -14,14 +21,7 @@ from wastebench.evaluation.report.writing import STEM
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.models.cluster import takes_ray
 from wastebench.models.head_start import embedding_ahead
-from wastebench.stages.auditing import Audited, audit
-from wastebench.stages.cleaning import Cleaned, clean
-from wastebench.stages.evaluating import evaluate
-from wastebench.stages.ingesting import Ingested, ingest
-from wastebench.stages.opening import database_starting
-from wastebench.stages.reporting import Report, report, report_folder
-from wastebench.stages.splitting import Split, ensure_split, summarise_split
-from wastebench.stages.training import Options, Trained, given_options, train
+from wastebench.startup import database_starting
 
 T = TypeVar("T")
 OnStage = Callable[[Any], object]

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from wastebench.commands.audit import update_groups
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.items import LEAK
 from wastebench.datasets.splits.placement import holds_value
 from wastebench.datasets.splits.plan import TEST, VAL, SplitPlan
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import settle, settled
 from wastebench.datasets.store.state import PLACING
 from wastebench.datasets.taxonomy.names import in_natural_order
-from wastebench.stages.auditing import update_groups
-from wastebench.stages.settling import settle, settled
 
 
 @dataclass(frozen=True)

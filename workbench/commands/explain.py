@@ -12,6 +12,7 @@ from wastebench.datasets.items import images_of, readable
 from wastebench.datasets.progress import console
 from wastebench.datasets.runs import IMPORTED, Run
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import current_items
 from wastebench.datasets.store.predictions import (
     find_run,
     model_folder,
@@ -27,7 +28,6 @@ from wastebench.evaluation.scoring import with_predictions
 from wastebench.evaluation.understanding import enlarged, heat_maps, nearest_trained
 from wastebench.models.contract import Adapter
 from wastebench.models.saving import load_model
-from wastebench.stages.settling import current_items
 
 _UNASKED, _ASKED = 3, 12
 _NEIGHBOURS = 2

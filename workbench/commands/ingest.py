@@ -6,10 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from wastebench.commands.evaluate import publish
+from wastebench.commands.taxonomy import check_table, with_labels
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import counts, plain, readable
 from wastebench.datasets.store import schema
 from wastebench.datasets.store.dataset import Store, free_name
+from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.portable import find_portable_copy, restoring
 from wastebench.datasets.store.predictions import forget_predictions
 from wastebench.datasets.store.state import INGESTING, Source
@@ -20,9 +23,6 @@ from wastebench.ingest.changes import Changes, compare, scan_entries
 from wastebench.ingest.columns import SHARED, extra_columns
 from wastebench.ingest.scanning import OnDecoded
 from wastebench.ingest.sources import OpenSource, identify, locate, open_source
-from wastebench.stages.evaluating import publish
-from wastebench.stages.naming import check_table, with_labels
-from wastebench.stages.settling import settle
 
 
 @dataclass(frozen=True)

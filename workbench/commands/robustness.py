@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from wastebench.commands.evaluate import scored
+from wastebench.commands.report import report_folder
 from wastebench.datasets.balancing import sample_groups
 from wastebench.datasets.curation.audit import find_groups
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import images_of, plain, readable
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import current_items
 from wastebench.datasets.store.predictions import find_run, model_folder
 from wastebench.datasets.taxonomy.names import fold, in_natural_order
 from wastebench.datasets.taxonomy.published import english_name
@@ -31,10 +34,7 @@ from wastebench.models.embedding import Embedder
 from wastebench.models.registry import find_model
 from wastebench.models.saving import load_model
 from wastebench.models.training import fit_model, learning_items
-from wastebench.stages.evaluating import scored
-from wastebench.stages.reporting import report_folder
-from wastebench.stages.runs import Task
-from wastebench.stages.settling import current_items
+from wastebench.runs.task import Task
 
 _STEM = "robustness"
 

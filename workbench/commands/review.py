@@ -11,8 +11,8 @@ from wastebench.datasets.curation.neighbours import unit_rows
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import KEEP_TAG, RELABELLED_TAG, SET_ASIDE_TAG, images_of, readable
 from wastebench.datasets.store.dataset import Busy, Store
+from wastebench.datasets.store.derived import settle_around
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.stages.settling import settle_around
 
 # Each decision's tags to remove, and its tag to add.
 _TAGS: dict[str, tuple[tuple[str, ...], str | None]] = {

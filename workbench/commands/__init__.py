@@ -1,0 +1,1 @@
+"""One module for each command, named after it. `wastebench.api` is their public face."""

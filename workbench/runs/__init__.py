@@ -1,0 +1,1 @@
+"""What the commands share about runs: making one, and reading its results."""
