@@ -13,7 +13,7 @@ from wastebench.datasets.runs import CONFIDENCE, LABELS, PROBABILITIES
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.text import Row, UnreadableText, read_rows, to_share
 from wastebench.ingest.files import File
-from wastebench.ingest.matching import ImageIndex
+from wastebench.ingest.image_index import ImageIndex
 from wastebench.ingest.readers.lists import PATH_TITLES, parquet_rows, plain_title
 
 _ANSWER = (

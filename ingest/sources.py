@@ -9,10 +9,10 @@ from wastebench.datasets.images import looks_like_image
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.ingest import trashnet
 from wastebench.ingest.archives import archive_stem, is_archive, unpack
+from wastebench.ingest.detection import FORMATS, recognise
 from wastebench.ingest.files import File, Files, find_files
 from wastebench.ingest.listing import Listing
 from wastebench.ingest.readers.fiftyone_dataset import read_stored
-from wastebench.ingest.recognising import FORMATS, recognise
 
 _FIFTYONE = "fiftyone:"
 _ANNOTATION_FORMATS = {

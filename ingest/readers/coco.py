@@ -8,8 +8,9 @@ from wastebench.datasets.taxonomy.names import bin_named
 from wastebench.datasets.text import UnreadableText, read_json
 from wastebench.ingest.classes import name_classes
 from wastebench.ingest.files import File, Files
+from wastebench.ingest.image_index import ImageIndex
 from wastebench.ingest.listing import Box, Entry, Listing, without_repeats
-from wastebench.ingest.matching import ImageIndex, split_in_name
+from wastebench.ingest.split_names import split_in_name
 
 
 def read_coco(files: Files) -> Listing:

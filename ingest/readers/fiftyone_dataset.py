@@ -11,7 +11,7 @@ from wastebench.datasets.store.server import connect
 from wastebench.ingest.classes import name_classes
 from wastebench.ingest.files import File, Files
 from wastebench.ingest.listing import Box, Entry, Listing
-from wastebench.ingest.matching import split_named
+from wastebench.ingest.split_names import split_named
 
 _PLAIN_FIELDS = (fo.StringField, fo.IntField, fo.FloatField, fo.BooleanField)
 

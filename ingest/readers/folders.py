@@ -6,7 +6,7 @@ from wastebench.datasets.taxonomy.rules import Rule, code_key
 from wastebench.ingest.classes import find_label_file, name_classes
 from wastebench.ingest.files import Files
 from wastebench.ingest.listing import Entry, Listing
-from wastebench.ingest.matching import split_named
+from wastebench.ingest.split_names import split_named
 
 Folders = tuple[str, ...]
 """The folders above an image, from the source's top down."""

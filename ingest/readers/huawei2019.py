@@ -6,8 +6,9 @@ from wastebench.datasets.taxonomy.tables import published_table
 from wastebench.datasets.text import UnreadableText, read_text
 from wastebench.ingest.classes import name_classes_from
 from wastebench.ingest.files import Files
+from wastebench.ingest.image_index import ImageIndex
 from wastebench.ingest.listing import Entry, Listing
-from wastebench.ingest.matching import ImageIndex, split_in_folders
+from wastebench.ingest.split_names import split_in_folders
 
 _LINE = re.compile(r"(?P<image>.+\.[A-Za-z]\w+)\s*[,\uff0c]\s*(?P<label>\d+)")
 

@@ -17,8 +17,9 @@ from wastebench.datasets.taxonomy.tables import published_table
 from wastebench.datasets.text import Row, UnreadableText, read_rows, read_text, to_number
 from wastebench.ingest.classes import find_label_file, name_classes
 from wastebench.ingest.files import File, Files
+from wastebench.ingest.image_index import ImageIndex
 from wastebench.ingest.listing import Box, Entry, Listing, without_repeats
-from wastebench.ingest.matching import ImageIndex, split_in_name, split_named
+from wastebench.ingest.split_names import split_in_name, split_named
 
 PATH_TITLES = (
     *("path", "filepath", "imagepath", "imgpath", "file", "filename", "image", "imagename"),

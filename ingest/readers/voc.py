@@ -16,8 +16,9 @@ from wastebench.datasets.text import (
 )
 from wastebench.ingest.classes import name_classes_from
 from wastebench.ingest.files import Files
+from wastebench.ingest.image_index import ImageIndex
 from wastebench.ingest.listing import Box, Entry, Listing
-from wastebench.ingest.matching import ImageIndex, split_in_folders, split_named
+from wastebench.ingest.split_names import split_in_folders, split_named
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from wastebench.datasets.taxonomy.rules import Rule
 from wastebench.datasets.text import UnreadableText, read_text
 from wastebench.ingest.classes import name_classes_from
 from wastebench.ingest.files import File, Files
+from wastebench.ingest.image_index import ImageIndex
 from wastebench.ingest.listing import Box, Entry, Listing
-from wastebench.ingest.matching import ImageIndex, split_in_folders, split_named
+from wastebench.ingest.split_names import split_in_folders, split_named
 
 
 def read_yolo(files: Files) -> Listing:

@@ -12,8 +12,8 @@ from wastebench.datasets.runs import IMPORTED, TESTED, VALIDATED
 from wastebench.datasets.splits.plan import VAL
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.ingest.matching import split_named
 from wastebench.ingest.predictions import read_predictions_file
+from wastebench.ingest.split_names import split_named
 from wastebench.models.training import tested_items
 from wastebench.runs.task import Task, check_naming, refuse_taken
 

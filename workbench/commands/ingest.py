@@ -18,7 +18,7 @@ from wastebench.datasets.store.predictions import forget_predictions
 from wastebench.datasets.store.state import INGESTING, Source
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.datasets.taxonomy.tables import load_table
-from wastebench.ingest.accounting import Account, account_for
+from wastebench.ingest.account import Account, account_for
 from wastebench.ingest.changes import Changes, compare, scan_entries
 from wastebench.ingest.columns import SHARED, extra_columns
 from wastebench.ingest.scanning import OnDecoded
