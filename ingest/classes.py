@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from wastebench.datasets.errors import WastebenchError
@@ -20,9 +20,9 @@ _LABEL_FILE = re.compile("label|class|rule|categor|names|dict|map|index|类|标�
 _MAX_LABEL_FILE_BYTES = 200_000
 
 
-def find_label_file(files: Files, codes: set[str], listing: Listing) -> dict[str, Rule]:
-    """The rules of the source's label file that explains most of `codes`, if one does."""
-    keys = set(map(code_key, codes))
+def find_label_file(files: Files, listing: Listing, codes: Iterable[str] = ()) -> dict[str, Rule]:
+    """The rules of the source's label file that explains most `codes`, or else most labels."""
+    keys = set(map(code_key, codes or {entry.label for entry in listing.entries if entry.label}))
     tables: dict[File, dict[str, Rule]] = {}
     for file in files.ending_in(".txt", ".json", ".csv", ".tsv", ".names"):
         is_likely = _LABEL_FILE.search(fold(file.name.name)) and file not in listing.used
@@ -46,20 +46,13 @@ def find_label_file(files: Files, codes: set[str], listing: Listing) -> dict[str
     return tables[best]
 
 
-def name_classes(listing: Listing, rules: dict[str, Rule], bins: Sequence[str | None] = ()) -> None:
+def name_classes(files: Files, listing: Listing) -> None:
     """Give the entries their final labels, and the listing its bins.
 
-    `bins` may state one for each entry. All spellings of a class become one label, and one name
-    under two bins becomes two.
+    All spellings of a class become one label, and one name under two bins becomes two.
     """
-    given = list(
-        zip(
-            bins or [None] * len(listing.entries),
-            (entry.label for entry in listing.entries),
-            strict=True,
-        )
-    )
-    uses = Counter((bin, label) for bin, label in given if label)
+    rules = listing.rules or find_label_file(files, listing)
+    uses = Counter((entry.bin, entry.label) for entry in listing.entries if entry.label)
     joined = {label: split_joined(label) for _, label in uses}
     # Most names must be joined, or a class such as "food_can" would lose its first half.
     are_joined = 2 * sum(bin is not None for bin, _ in joined.values()) > len(joined)
@@ -74,21 +67,11 @@ def name_classes(listing: Listing, rules: dict[str, Rule], bins: Sequence[str | 
         classes[bin, label] = bin or stated, unicodedata.normalize("NFC", name).strip()
 
     spelling = {fold(name): name for _, name in reversed(classes.values())}
-    bin_counts = Counter(
-        name for _, name in {(bin, fold(name)) for bin, name in classes.values() if bin}
-    )
+    binned = {(bin, fold(name)) for bin, name in classes.values() if bin}
+    bin_counts = Counter(name for _, name in binned)
     labels = {
         key: spelling[fold(name)] + (f" ({bin})" if bin and bin_counts[fold(name)] > 1 else "")
         for key, (bin, name) in classes.items()
     }
-    listing.entries = [
-        replace(entry, label=labels.get(key))
-        for entry, key in zip(listing.entries, given, strict=True)
-    ]
+    listing.entries = [replace(it, label=labels.get((it.bin, it.label))) for it in listing.entries]
     listing.bins = {labels[key]: bin for key, (bin, _) in classes.items() if bin}
-
-
-def name_classes_from(files: Files, listing: Listing, fallback: Sequence[Rule] = ()) -> None:
-    """`name_classes`, with the source's own label file, or else the `fallback` rules."""
-    codes = {entry.label for entry in listing.entries if entry.label}
-    name_classes(listing, index(list(fallback)) | find_label_file(files, codes, listing))

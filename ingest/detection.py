@@ -1,57 +1,50 @@
 """Choosing the reader for a source."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.errors import listing as listed
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.ingest.files import File, Files
-from wastebench.ingest.listing import Entry, Listing
-from wastebench.ingest.readers.coco import read_coco
-from wastebench.ingest.readers.fiftyone_dataset import read_exported
-from wastebench.ingest.readers.folders import read_flat, read_folders
-from wastebench.ingest.readers.huawei2019 import read_huawei2019
-from wastebench.ingest.readers.lists import read_lists
-from wastebench.ingest.readers.voc import read_voc
-from wastebench.ingest.readers.yolo import read_yolo
-
-FORMATS = ("folders", "flat", "voc", "coco", "yolo", "huawei-2019", "list", "fiftyone")
+from wastebench.ingest.classes import name_classes
+from wastebench.ingest.files import Files
+from wastebench.ingest.listing import Entry, Listing, without_repeats
+from wastebench.ingest.registry import all_readers
+from wastebench.ingest.source_files import SourceFiles
 
 
-def recognise(
-    files: Files, *, format: str | None, label_field: str | None, only: File | None
-) -> Listing:
-    """Read `files` as `format`, or as the one format that they fit."""
-    annotated: dict[str, Callable[[Files], Listing]] = {
-        "fiftyone": lambda files: read_exported(files, label_field),
-        "voc": read_voc,
-        "coco": read_coco,
-        "yolo": read_yolo,
-        "huawei-2019": read_huawei2019,
-        "list": lambda files: read_lists(files, label_field, only),
-    }
-    if format is not None:
-        listing = (annotated | {"folders": read_folders, "flat": read_flat})[format](files)
-        if not listing.entries:
-            raise _nothing_found(files, [listing], f"as {format}")
-        if format == "list" and not _has_labels(listing):
-            return _with_folder_labels(listing, read_folders(files))
+def read_source(source: SourceFiles, format: str | None) -> Listing:
+    """Read a source as `format`, or as the one format that it fits."""
+    files, only, readers = source.files, source.only, all_readers()
+
+    def read(format: str) -> Listing:
+        listing = Listing(format, readers[format].description)
+        readers[format].read(source, listing)
+        if listing.entries:
+            listing.entries = without_repeats(listing.entries)
+            name_classes(files, listing)
         return listing
 
-    readings = [read(files) for read in annotated.values()]
-    found = [listing for listing in readings if listing.entries]
+    if format is not None:
+        listing = read(format)
+        if not listing.entries:
+            raise _nothing_found(files, [listing], f"as {format}")
+        if format == "list" and not _class_count(listing):
+            return _with_folder_labels(listing, read("folders"))
+        return listing
+
+    readings = [read(format) for format, reader in readers.items() if reader.of_annotations]
+    found = [it for it in readings if it.entries and (only is None or only in it.used)]
+    if only and not found:
+        raise _nothing_found(files, readings, "in any known format")
     # Detection sets come with lists of their files, which say nothing that the boxes do not.
-    rivals = [
-        listing for listing in found if listing.format != "list" or _has_labels(listing)
-    ] or found
+    rivals = [it for it in found if it.format != "list" or _class_count(it)] or found
     if not rivals and not files.images:
         raise _nothing_found(files, readings, "in any known format")
     if len(rivals) > 1:
         raise _ambiguous(files, rivals)
     try:
-        folders = read_folders(files)
+        folders = read("folders")
     except WastebenchError:
         if not rivals:
             raise
@@ -65,13 +58,9 @@ def recognise(
     (chosen,) = rivals
     if only is None and _competes(folders, chosen):
         raise _ambiguous(files, [chosen, folders])
-    if not _has_labels(chosen) and chosen.format == "list":
+    if not _class_count(chosen) and chosen.format == "list":
         return _with_folder_labels(chosen, folders)
     return chosen
-
-
-def _has_labels(listing: Listing) -> bool:
-    return any(entry.label for entry in listing.entries)
 
 
 def _class_count(listing: Listing) -> int:
@@ -117,7 +106,7 @@ def _with_folder_labels(chosen: Listing, folders: Listing) -> Listing:
     folders.used |= chosen.used
     folders.unmatched = chosen.unmatched
     titles = {title for entry in chosen.entries for title in entry.fields}
-    if titles and not _has_labels(folders):
+    if titles and not _class_count(folders):
         raise WastebenchError(
             "Say with --label-field which column of the list holds the labels "
             f"({listed(sorted(titles))}), or ingest the photos unlabelled with --format flat."
@@ -146,5 +135,5 @@ def _nothing_found(files: Files, readings: list[Listing], how: str) -> Wastebenc
     cause = f" ({refused[0][0].name}: {refused[0][1]})" if refused else ""
     return WastebenchError(
         f"No labels in {files.title} can be read {how}{cause}. "
-        f"Repair them, or choose a --format: {listed(FORMATS)}."
+        f"Repair them, or choose a --format: {listed(all_readers())}."
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wastebench.datasets.splits.plan import HELD_OUT_RANK
+from wastebench.datasets.taxonomy.rules import Rule
 from wastebench.ingest.files import File
 
 
@@ -34,6 +35,7 @@ class Entry:
     fields: dict[str, Any] = field(default_factory=dict)
     group: str | None = None
     """Shared by the entries of a source that were made from one original or one clip."""
+    bin: str | None = None
 
 
 @dataclass
@@ -50,6 +52,8 @@ class Listing:
     """Annotation files that gave nothing, and why."""
     unmatched: list[str] = field(default_factory=list)
     """Images that a list names and the source lacks."""
+    rules: dict[str, Rule] = field(default_factory=dict)
+    """What the labels stand for, if the reader has settled that and no label file need be found."""
 
     @property
     def images(self) -> set[File]:

@@ -9,21 +9,14 @@ from wastebench.datasets.images import looks_like_image
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.ingest import trashnet
 from wastebench.ingest.archives import archive_stem, is_archive, unpack
-from wastebench.ingest.detection import FORMATS, recognise
+from wastebench.ingest.detection import read_source
 from wastebench.ingest.files import File, Files, find_files
 from wastebench.ingest.listing import Listing
 from wastebench.ingest.readers.fiftyone_dataset import read_stored
+from wastebench.ingest.registry import all_readers
+from wastebench.ingest.source_files import SourceFiles
 
 _FIFTYONE = "fiftyone:"
-_ANNOTATION_FORMATS = {
-    ".csv": "list",
-    ".tsv": "list",
-    ".txt": "list",
-    ".parquet": "list",
-    ".json": "coco",
-    ".yaml": "yolo",
-    ".yml": "yolo",
-}
 
 
 @dataclass(frozen=True)
@@ -65,8 +58,8 @@ def open_source(
     images: str | Path | None = None,
     label_field: str | None = None,
 ) -> OpenSource:
-    if format is not None and format not in FORMATS:
-        raise WastebenchError(f"There is no format '{format}'; choose from {listed(FORMATS)}.")
+    if format is not None and format not in (known := all_readers()):
+        raise WastebenchError(f"There is no format '{format}'; choose from {listed(known)}.")
     name, origin = identify(source, format)
     if origin.startswith(_FIFTYONE):
         files, listing = read_stored(name, label_field)
@@ -82,9 +75,7 @@ def open_source(
     if images is not None:
         photos = _photo_folder(images)
         files = replace(files, images=find_files(photos).images)
-    if only is not None:
-        format = format or _ANNOTATION_FORMATS[place.suffix.lower()]
-    listing = recognise(files, format=format, label_field=label_field, only=only)
+    listing = read_source(SourceFiles(files, label_field, only), format)
     if origin == trashnet.ORIGIN:
         trashnet.check_counts(listing)
     return OpenSource(name, origin, photos, files, listing)
@@ -92,23 +83,11 @@ def open_source(
 
 def _around(path: Path) -> tuple[Files, File]:
     """The files that go with one annotation file, and that file."""
-    format = _ANNOTATION_FORMATS.get(path.suffix.lower())
-    if format is None:
-        cure = (
-            "Give the folder that holds it"
-            if looks_like_image(path)
-            else "Give a folder, a zip or tar archive, or a label list saved as CSV"
-        )
-        raise WastebenchError(f"{path} is not a source that wastebench reads. {cure}.")
+    if looks_like_image(path):
+        raise WastebenchError(f"{path} is one photo. Give the folder that holds it.")
     # COCO keeps its JSON in a folder beside the images.
     root = path.parent.parent if fold(path.parent.name) == "annotations" else path.parent
-    files = find_files(root)
-    only = File(path, PurePosixPath(*path.relative_to(root).parts))
-    if format == "coco":
-        rivals = set(files.ending_in(".json")) - {only}
-        others = [file for file in files.others if file not in rivals]
-        files = replace(files, others=others, litter=[*files.litter, *rivals])
-    return files, only
+    return find_files(root), File(path, PurePosixPath(*path.relative_to(root).parts))
 
 
 def _photo_folder(images: str | Path) -> Path:

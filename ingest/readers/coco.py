@@ -6,30 +6,26 @@ from typing import Any
 
 from wastebench.datasets.taxonomy.names import bin_named
 from wastebench.datasets.text import UnreadableText, read_json
-from wastebench.ingest.classes import name_classes
-from wastebench.ingest.files import File, Files
+from wastebench.ingest.files import File
 from wastebench.ingest.image_index import ImageIndex
-from wastebench.ingest.listing import Box, Entry, Listing, without_repeats
+from wastebench.ingest.listing import Box, Entry, Listing
+from wastebench.ingest.registry import register
+from wastebench.ingest.source_files import SourceFiles
 from wastebench.ingest.split_names import split_in_name
 
 
-def read_coco(files: Files) -> Listing:
-    listing = Listing("coco", "COCO boxes")
-    images = ImageIndex(files.images)
-    for file in files.ending_in(".json"):
+@register("coco", "COCO boxes")
+def read_coco(source: SourceFiles, listing: Listing) -> None:
+    for file in source.annotations(".json"):
         try:
             content = read_json(file.path)
             if isinstance(content, dict) and {"images", "annotations"} <= content.keys():
-                listing.entries += _entries(content, file, images, listing.unmatched)
+                listing.entries += _entries(content, file, source.images, listing.unmatched)
                 listing.used.add(file)
         except UnreadableText as error:
             listing.refused[file] = error.reason
         except (KeyError, TypeError, AttributeError) as error:
             listing.refused[file] = f"it is not whole COCO (no usable {error})"
-    listing.entries = without_repeats(listing.entries)
-    bins = [bin_named(entry.fields.get("supercategory", "")) for entry in listing.entries]
-    name_classes(listing, {}, bins)
-    return listing
 
 
 def _entries(
@@ -47,13 +43,12 @@ def _entries(
         if (image := found.get(photo_id)) is None:
             continue
         category = categories.get(str(annotation.get("category_id")), {})
-        fields = {
-            "supercategory": category.get("supercategory"),
-            "crowd": annotation.get("iscrowd") == 1,
-        }
+        above = category.get("supercategory") or ""
+        fields: dict[str, Any] = {"supercategory": above} if above else {}
+        fields |= {"crowd": True} if annotation.get("iscrowd") == 1 else {}
         label = str(category.get("name", "")).strip() or None
         box = _box(annotation.get("bbox"), photos[photo_id])
-        entries.append(Entry(image, label, part, box, {k: v for k, v in fields.items() if v}))
+        entries.append(Entry(image, label, part, box, fields, bin=bin_named(above)))
     return entries
 
 

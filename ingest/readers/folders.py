@@ -3,36 +3,34 @@
 from wastebench.datasets.splits.plan import TRAIN
 from wastebench.datasets.taxonomy.names import bin_named
 from wastebench.datasets.taxonomy.rules import Rule, code_key
-from wastebench.ingest.classes import find_label_file, name_classes
-from wastebench.ingest.files import Files
+from wastebench.ingest.classes import find_label_file
 from wastebench.ingest.listing import Entry, Listing
+from wastebench.ingest.registry import register
+from wastebench.ingest.source_files import SourceFiles
 from wastebench.ingest.split_names import split_named
 
 Folders = tuple[str, ...]
 """The folders above an image, from the source's top down."""
 
 
-def read_folders(files: Files) -> Listing:
+@register("folders", "class folders", of_annotations=False)
+def read_folders(source: SourceFiles, listing: Listing) -> None:
+    files = source.files
     above = [image.name.parts[:-1] for image in files.images]
     splits, inner = _take_splits(_look_through_wrappers({folders: folders for folders in above}))
     inner = _look_through_wrappers(inner)
-    listing = Listing("folders", "")
-    rules = find_label_file(files, {folders[0] for folders in inner.values() if folders}, listing)
-    classes = _classes(inner, rules)
-    listing.entries = [
-        Entry(image, classes[folders][1], splits.get(folders))
-        for image, folders in zip(files.images, above, strict=True)
-    ]
-    name_classes(listing, rules, [classes[folders][0] for folders in above])
-    layout = "bin and class folders" if listing.bins else "class folders"
-    listing.description = (
-        layout if any(inner.values()) else "unlabelled images"
-    ) + listing.description
-    return listing
+    listing.rules = find_label_file(files, listing, {path[0] for path in inner.values() if path})
+    classes = _classes(inner, listing.rules)
+    for image, folders in zip(files.images, above, strict=True):
+        bin, label = classes[folders]
+        listing.entries.append(Entry(image, label, splits.get(folders), bin=bin))
+    if not any(inner.values()):
+        listing.description = "unlabelled images"
 
 
-def read_flat(files: Files) -> Listing:
-    return Listing("flat", "unlabelled images", [Entry(image) for image in files.images])
+@register("flat", "unlabelled images", of_annotations=False)
+def read_flat(source: SourceFiles, listing: Listing) -> None:
+    listing.entries = [Entry(image) for image in source.files.images]
 
 
 def _look_through_wrappers(inner: dict[Folders, Folders]) -> dict[Folders, Folders]:

@@ -2,20 +2,21 @@
 
 import re
 
+from wastebench.datasets.taxonomy.rules import index
 from wastebench.datasets.taxonomy.tables import published_table
 from wastebench.datasets.text import UnreadableText, read_text
-from wastebench.ingest.classes import name_classes_from
-from wastebench.ingest.files import Files
-from wastebench.ingest.image_index import ImageIndex
+from wastebench.ingest.classes import find_label_file
 from wastebench.ingest.listing import Entry, Listing
+from wastebench.ingest.registry import register
+from wastebench.ingest.source_files import SourceFiles
 from wastebench.ingest.split_names import split_in_folders
 
 _LINE = re.compile(r"(?P<image>.+\.[A-Za-z]\w+)\s*[,\uff0c]\s*(?P<label>\d+)")
 
 
-def read_huawei2019(files: Files) -> Listing:
-    listing = Listing("huawei-2019", "Huawei 2019 label files")
-    images = ImageIndex(files.images)
+@register("huawei-2019", "Huawei 2019 label files")
+def read_huawei2019(source: SourceFiles, listing: Listing) -> None:
+    files, images = source.files, source.images
     malformed = {}
     for file in files.ending_in(".txt"):
         image = images.beside(file)
@@ -33,5 +34,4 @@ def read_huawei2019(files: Files) -> Listing:
             listing.refused[file] = "no single image matches it"
     if listing.entries:
         listing.refused |= malformed
-        name_classes_from(files, listing, published_table("huawei-2019"))
-    return listing
+        listing.rules = index(published_table("huawei-2019")) | find_label_file(files, listing)

@@ -5,20 +5,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-import pandas as pd
-
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.errors import listing as listed
 from wastebench.datasets.images import IMAGE_SUFFIXES
-from wastebench.datasets.items import plain
 from wastebench.datasets.taxonomy.names import bin_named, fold
 from wastebench.datasets.taxonomy.rules import Table, index
 from wastebench.datasets.taxonomy.tables import published_table
 from wastebench.datasets.text import Row, UnreadableText, read_rows, read_text, to_number
-from wastebench.ingest.classes import find_label_file, name_classes
-from wastebench.ingest.files import File, Files
-from wastebench.ingest.image_index import ImageIndex
-from wastebench.ingest.listing import Box, Entry, Listing, without_repeats
+from wastebench.ingest.files import File
+from wastebench.ingest.listing import Box, Entry, Listing
+from wastebench.ingest.registry import register
+from wastebench.ingest.source_files import SourceFiles
 from wastebench.ingest.split_names import split_in_name, split_named
 
 PATH_TITLES = (
@@ -42,13 +39,11 @@ _LINE = re.compile(r"(.+?\.[A-Za-z]\w{1,3})(?:\s*[\s,;\uff0c]\s*(.+))?")
 _TRASHNET_LIST = re.compile(r"(one|zero)-indexed-files.*")
 
 
-def read_lists(files: Files, label_field: str | None = None, only: File | None = None) -> Listing:
-    """`only` is a list that the user named. Being their own, it may point outside its folder."""
-    listing = Listing("list", "a label list")
-    images = ImageIndex(files.images)
-    bins: dict[tuple[File, str | None], str | None] = {}
-    candidates = [only] if only else files.ending_in(".csv", ".tsv", ".parquet", ".txt")
-    for file in candidates:
+@register("list", "a label list")
+def read_lists(source: SourceFiles, listing: Listing) -> None:
+    """A list that the user named may point outside its folder, being their own."""
+    images, label_field, only = source.images, source.label_field, source.only
+    for file in source.annotations(".csv", ".tsv", ".parquet", ".txt"):
         # An image's own text file is no list, and a contest's example answers are no labels.
         is_sidecar = file.name.suffix.lower() == ".txt" and images.beside(file)
         if file != only and (is_sidecar or "submission" in fold(file.name.stem)):
@@ -56,20 +51,14 @@ def read_lists(files: Files, label_field: str | None = None, only: File | None =
         try:
             rows = _rows(file.path, label_field)
         except UnreadableText as error:
-            if only:
+            if file == only:
                 raise
             listing.refused[file] = error.reason
             continue
         if rows:
-            found = _entries(rows, file, images, listing, label_field, roams=file == only)
-            bins |= {(entry.image, entry.label): bin for entry, bin in found if bin}
-            listing.entries += _with_trashnet_names(file, [entry for entry, _ in found])
+            found = _entries(rows, file, source, listing)
+            listing.entries += _with_trashnet_names(file, found)
             listing.used.add(file)
-    listing.entries = without_repeats(listing.entries)
-    if listing.entries:
-        rules = find_label_file(files, {e.label for e in listing.entries if e.label}, listing)
-        name_classes(listing, rules, [bins.get((e.image, e.label)) for e in listing.entries])
-    return listing
 
 
 def plain_title(cell: str) -> str:
@@ -111,46 +100,33 @@ def _rows(path: Path, label_field: str | None) -> list[Row]:
 
 
 def parquet_rows(path: Path) -> list[Row]:
+    import pyarrow.parquet as pq
+
     try:
-        table = pd.read_parquet(path, dtype_backend="pyarrow")
+        table = pq.read_table(path).to_pydict()
     except (OSError, ValueError) as error:
         raise UnreadableText(path, "it is not a whole Parquet file") from error
     columns = (
-        [
-            "" if cell is None or isinstance(cell, bytes | dict) else str(cell)
-            for cell in plain(column)
-        ]
-        for _, column in table.items()
+        ["" if cell is None or isinstance(cell, bytes | dict) else str(cell) for cell in column]
+        for column in table.values()
     )
-    return [list(map(str, table.columns)), *map(list, zip(*columns, strict=True))]
+    return [list(table), *map(list, zip(*columns, strict=True))]
 
 
-def _entries(
-    rows: list[Row],
-    file: File,
-    images: ImageIndex,
-    listing: Listing,
-    label_field: str | None,
-    *,
-    roams: bool,
-) -> list[tuple[Entry, str | None]]:
-    """Each row's entry, and the bin that the row states."""
-
+def _entries(rows: list[Row], file: File, source: SourceFiles, listing: Listing) -> list[Entry]:
     def image_at(text: str) -> File | None:
         outside = (
             (file.path.parent / text.replace("\\", "/")).resolve()
-            if roams and _is_image_name(text)
+            if file == source.only and _is_image_name(text)
             else None
         )
         if outside and not outside.is_relative_to(file.path.parent) and outside.is_file():
             return File(outside, PurePosixPath(*outside.parts[-2:]))
-        return images.named(text, file)
+        return source.images.named(text, file)
 
-    header, body = (
-        rows[0],
-        [row + [""] * (len(rows[0]) - len(row)) for row in rows[1:] if row != rows[0]],
-    )
-    columns = _columns(header, body, image_at, label_field, file)
+    header = rows[0]
+    body = [row + [""] * (len(header) - len(row)) for row in rows[1:] if row != header]
+    columns = _columns(header, body, image_at, source.label_field, file)
     if "path" not in columns:
         return []
     extras = {title: at for at, title in enumerate(header) if title and at not in columns.values()}
@@ -175,8 +151,8 @@ def _entries(
             )
         fields = {title: row[at] for title, at in extras.items() if row[at]}
         part = split_named(stated) or split_in_name(file)
-        entry = Entry(image, cells.get("label") or None, part, _box(cells), fields)
-        found.append((entry, bin_named(cells.get("bin", ""))))
+        bin = bin_named(cells.get("bin", ""))
+        found.append(Entry(image, cells.get("label") or None, part, _box(cells), fields, bin=bin))
     return found
 
 

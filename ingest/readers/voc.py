@@ -9,15 +9,11 @@ from xml.etree import ElementTree
 from wastebench.datasets.images import IMAGE_SUFFIXES
 from wastebench.datasets.splits.plan import HELD_OUT_RANK
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.datasets.text import (
-    UnreadableText,
-    read_text,
-    to_number,
-)
-from wastebench.ingest.classes import name_classes_from
+from wastebench.datasets.text import UnreadableText, read_text, to_number
 from wastebench.ingest.files import Files
-from wastebench.ingest.image_index import ImageIndex
 from wastebench.ingest.listing import Box, Entry, Listing
+from wastebench.ingest.registry import register
+from wastebench.ingest.source_files import SourceFiles
 from wastebench.ingest.split_names import split_in_folders, split_named
 
 
@@ -56,9 +52,9 @@ def parse(path: Path) -> Annotation | None:
     return Annotation(root.findtext("filename", ""), objects)
 
 
-def read_voc(files: Files) -> Listing:
-    listing = Listing("voc", "Pascal VOC boxes")
-    images, parts = ImageIndex(files.images), _image_sets(files, listing)
+@register("voc", "Pascal VOC boxes")
+def read_voc(source: SourceFiles, listing: Listing) -> None:
+    files, images, parts = source.files, source.images, _image_sets(source.files, listing)
     for file in files.ending_in(".xml"):
         try:
             annotation = parse(file.path)
@@ -78,9 +74,6 @@ def read_voc(files: Files) -> Listing:
             Entry(image, label, part, box, {"difficult": True} if difficult else {})
             for label, box, difficult in annotation.objects
         ]
-    if listing.entries:
-        name_classes_from(files, listing)
-    return listing
 
 
 def _image_sets(files: Files, listing: Listing) -> dict[tuple[PurePosixPath, str], str]:

@@ -2,21 +2,19 @@
 
 import math
 
-import yaml
-
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.datasets.taxonomy.rules import Rule
+from wastebench.datasets.taxonomy.rules import Rule, index
 from wastebench.datasets.text import UnreadableText, read_text
-from wastebench.ingest.classes import name_classes_from
 from wastebench.ingest.files import File, Files
-from wastebench.ingest.image_index import ImageIndex
 from wastebench.ingest.listing import Box, Entry, Listing
+from wastebench.ingest.registry import register
+from wastebench.ingest.source_files import SourceFiles
 from wastebench.ingest.split_names import split_in_folders, split_named
 
 
-def read_yolo(files: Files) -> Listing:
-    listing = Listing("yolo", "YOLO boxes")
-    images = ImageIndex(files.images)
+@register("yolo", "YOLO boxes")
+def read_yolo(source: SourceFiles, listing: Listing) -> None:
+    files, images = source.files, source.images
     lists, orphans = set(), {}
     parts: dict[File | None, str] = {}
     for file in files.ending_in(".txt"):
@@ -42,8 +40,7 @@ def read_yolo(files: Files) -> Listing:
     if listing.entries:
         listing.refused |= orphans
         listing.used |= lists
-        name_classes_from(files, listing, _names(files, listing))
-    return listing
+        listing.rules = index(_names(files, listing))
 
 
 def _box(line: str) -> tuple[str, Box]:
@@ -63,6 +60,8 @@ def _box(line: str) -> tuple[str, Box]:
 
 def _names(files: Files, listing: Listing) -> list[Rule]:
     """The class names in data.yaml."""
+    import yaml
+
     for file in sorted(files.ending_in(".yaml", ".yml"), key=lambda f: fold(f.name.stem) != "data"):
         try:
             # This loader keeps every value as text, so a class named "no" or "010" stays itself.
