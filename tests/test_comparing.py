@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 
 from helpers import cli, open_app
 from wastebench import WastebenchError
-from wastebench.evaluation.report.document import Table, as_latex
+from wastebench.evaluation.report.document import Table
+from wastebench.evaluation.report.markup import latex_table
 from wastebench.evaluation.statistics import compare_paired, holm
 
 ODD = "=a_b&<i>"
@@ -77,7 +78,7 @@ def test_tables_and_figures_are_exported_with_names_as_text(api, rivals, tmp_pat
 
 
 def test_latex_keeps_a_rows_start_from_being_an_option():
-    assert "{[}x] & 5\\% \\\\" in as_latex(Table("t", "T", ["a", "b"], [["[x]", "5%"]]))
+    assert "{[}x] & 5\\% \\\\" in latex_table(Table("t", "T", ["a", "b"], [["[x]", "5%"]]))
 
 
 def test_runs_on_other_splits_are_paired_on_what_both_held_out(api, cleaned, table):

@@ -1,51 +1,110 @@
-"""A report as plain parts, which render as HTML and Markdown and export one by one."""
+"""The parts that every report is made of. All strings are plain text, escaped when rendered."""
 
-import json
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, is_dataclass
-from pathlib import Path
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
 
-import pandas as pd
-
-from wastebench.datasets.exporting.tables import TABLE_WRITERS
-from wastebench.datasets.home import replacing
 from wastebench.evaluation.report.plots import Plot
-from wastebench.evaluation.report.rendering import MADE_BY, render, write_texts
 
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "×": r"$\times$",
-    "±": r"$\pm$",
-    "→": r"$\rightarrow$",
-    "–": "--",
-} | {mark: f"\\{mark}" for mark in "&%$#_{}"}
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph.
+
+    Args:
+        text: What it says.
+        style: "note" for a warning, "code" for a command, or "hint" for small print that only the
+            HTML shows.
+    """
+
+    text: str
+    style: Literal["", "note", "hint", "code"] = ""
+    kind: ClassVar[str] = "text"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """A list of names with their values.
+
+    Args:
+        values: The value of each name, in order.
+    """
+
+    values: Mapping[str, str]
+    kind: ClassVar[str] = "facts"
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table, which is also exported as Markdown, LaTeX and CSV.
+
+    Args:
+        name: Its id in the page, and the stem of its files.
+        title: Its heading, shown unless it repeats the section's.
+        header: The columns' titles.
+        rows: The cells, shown as `str` gives them.
+        note: Small print below it.
+        left: How many of the first columns hold words, and not figures.
+        totals: How many of the last rows sum up the others.
+    """
+
     name: str
-    """Of its files."""
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     note: str = ""
     left: int = 1
-    """How many columns hold words, and not figures."""
+    totals: int = 0
     kind: ClassVar[str] = "table"
 
 
 @dataclass(frozen=True)
+class Bars(Table):
+    """A table of a name and two counts in each row, which the page draws as pairs of bars."""
+
+    kind: ClassVar[str] = "bars"
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A photo, for `Photos`, `Strips` or `Matrix`.
+
+    Args:
+        source: A data URI, or None if there is nothing to show.
+        title: A bold line below it.
+        caption: A last line in small print, such as its file's name.
+        detail: A plain line between those.
+    """
+
+    source: str | None
+    title: str = ""
+    caption: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Matrix(Table):
+    """A confusion matrix whose cells show their photos on a click. A page can hold one.
+
+    Args:
+        photos: The pictures of each cell, by "row-column", counting from 0.
+    """
+
+    photos: Mapping[str, Sequence[Picture]] = field(default_factory=dict)
+    kind: ClassVar[str] = "matrix"
+
+
+@dataclass(frozen=True)
 class Figure:
+    """A plot, which is also exported as SVG.
+
+    Args:
+        name: The stem of its file.
+        plot: What `plots.plotting` drew.
+        note: Small print below it.
+    """
+
     name: str
     plot: Plot
     note: str = ""
@@ -53,15 +112,42 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Picture:
-    source: str | None
-    title: str = ""
-    caption: str = ""
+class RocCurves:
+    """A small ROC curve for each class, in the HTML only.
+
+    Args:
+        curves: Each class's name, its caption, and its false and true positive rates.
+    """
+
+    curves: Sequence[tuple[str, str, Sequence[tuple[float, float]]]]
+    kind: ClassVar[str] = "roc"
+
+
+@dataclass(frozen=True)
+class Photos:
+    """A grid of photos. Markdown keeps only the title and note, so that it can be published.
+
+    Args:
+        title: Its heading.
+        note: A few words beside the heading.
+        pictures: The photos.
+    """
+
+    title: str
+    note: str
+    pictures: Sequence[Picture]
+    kind: ClassVar[str] = "photos"
 
 
 @dataclass(frozen=True)
 class Strips:
-    """Rows of photos. They go into the HTML only, so that Markdown can be published."""
+    """Rows of photos that are each read from left to right, in the HTML only.
+
+    Args:
+        title: Its heading.
+        note: How to read a row.
+        rows: The photos of each row.
+    """
 
     title: str
     note: str
@@ -69,106 +155,63 @@ class Strips:
     kind: ClassVar[str] = "strips"
 
 
-@dataclass(frozen=True)
-class Text:
-    text: str
-    style: str = ""
-    """Or "note" for a warning, or "code"."""
-    kind: ClassVar[str] = "text"
-
-
-Block = Table | Figure | Strips | Text
+Block = Text | Facts | Table | Figure | RocCurves | Photos | Strips
 
 
 @dataclass(frozen=True)
 class Section:
+    """A heading and its blocks.
+
+    Args:
+        name: Its id in the page.
+        title: The heading.
+        blocks: What it holds. With none, the section is left out.
+    """
+
     name: str
     title: str
     blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
+class Headline:
+    """A figure in large type at the top of a report.
+
+    Args:
+        value: The figure, formatted.
+        label: What it is.
+        detail: A line below.
+        name: Its id in the page, if it needs one.
+    """
+
+    value: str
+    label: str
+    detail: str
+    name: str = ""
+
+
+@dataclass(frozen=True)
 class Document:
+    """A whole report.
+
+    Args:
+        kicker: What kind of report it is, above the title.
+        title: Its heading.
+        lead: The blocks before the first section.
+        sections: The sections, in order.
+        headlines: Its main figures.
+    """
+
     kicker: str
     title: str
     lead: Sequence[Block]
     sections: Sequence[Section]
-    headline: Sequence[tuple[str, str, str]] = field(default_factory=tuple)
-    """A figure, what it is, and a line below."""
+    headlines: Sequence[Headline] = ()
 
     def blocks(self) -> Iterator[Block]:
         yield from self.lead
         for section in self.sections:
             yield from section.blocks
-
-
-@dataclass(frozen=True)
-class Written:
-    html: Path
-    json: Path
-    markdown: Path
-    files: Path
-    """A folder with each table as Markdown, LaTeX and CSV, and each figure as SVG."""
-
-
-class Summarised(ABC):
-    """A result that has a report, and a few of that report's blocks to print."""
-
-    report: Written
-
-    @abstractmethod
-    def summary(self) -> Sequence[Block]: ...
-
-
-def file_names(stem: str) -> list[str]:
-    return [f"{stem}.{ending}" for ending in ("html", "json", "md")]
-
-
-def write_document(document: Document, figures: Any, folder: Path, stem: str) -> Written:
-    """`figures`, a dataclass or a mapping, goes into the JSON file."""
-    plain = asdict(figures) if is_dataclass(figures) else figures  # type: ignore[arg-type]
-    texts = (
-        render("document.html.j2", document=document),
-        json.dumps({"made_by": MADE_BY, **plain}, indent=1, ensure_ascii=False, allow_nan=False),
-        render("document.md.j2", document=document, stem=stem),
-    )
-    return write_all(texts, list(document.blocks()), folder, stem)
-
-
-def write_all(texts: Sequence[str], blocks: Sequence[Block], folder: Path, stem: str) -> Written:
-    files, parts = folder / f"{stem}-files", {}
-    for block in blocks:
-        if isinstance(block, Figure):
-            parts[f"{block.name}.svg"] = block.plot.svg
-        elif isinstance(block, Table):
-            parts[f"{block.name}.md"] = render("table.md.j2", table=block)
-            parts[f"{block.name}.tex"] = as_latex(block)
-            with replacing(files / f"{block.name}.csv") as draft:
-                TABLE_WRITERS["csv"](pd.DataFrame(block.rows, columns=block.header), draft)
-    write_texts(files, parts)
-    html, figures, markdown = write_texts(folder, dict(zip(file_names(stem), texts, strict=True)))
-    return Written(html, figures, markdown, files)
-
-
-def as_latex(table: Table) -> str:
-    def text(value: object) -> str:
-        return " ".join(str(value).split()).translate(str.maketrans(_LATEX))
-
-    def line(cells: Sequence[object]) -> str:
-        return " & ".join(map(text, cells)) + r" \\"
-
-    columns = "l" * table.left + "r" * (len(table.header) - table.left)
-    return "\n".join(
-        [
-            rf"% Made by {MADE_BY}. It needs \usepackage{{booktabs}}.",
-            r"\begin{table}\centering",
-            rf"\caption{{{text(table.title)}}}",
-            rf"\begin{{tabular}}{{{columns}}}\toprule",
-            line(table.header) + r" \midrule",
-            *map(line, table.rows),
-            r"\bottomrule\end{tabular}\end{table}",
-        ]
-    )
 
 
 def slug(text: str) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 from wastebench.datasets.errors import counted, listing
 from wastebench.evaluation.impact.accounting import Amount, ClassImpact, Impact
 from wastebench.evaluation.impact.factors import FACTOR_COLUMNS, ITEM_COLUMNS, Factors
-from wastebench.evaluation.report.document import Document, Section, Table, Text
-from wastebench.evaluation.report.wording import percent
+from wastebench.evaluation.report.document import Document, Headline, Section, Table, Text
+from wastebench.evaluation.report.formats import percent
 
 _NOT_MODELLED = "not modelled"
 
@@ -43,7 +43,7 @@ def impact_document(impact: Impact, factors: Factors) -> Document:
             Section("method", "Method", [Text(method), *_inputs(impact, factors)]),
         ],
         [
-            (
+            Headline(
                 f"{_number(one.sorted_by_model.value)} {one.unit}",
                 one.what,
                 f"{_number(one.sorted_by_model.low)} to {_number(one.sorted_by_model.high)}; "

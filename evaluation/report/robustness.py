@@ -3,10 +3,9 @@
 import numpy as np
 
 from wastebench.datasets.errors import listing
-from wastebench.evaluation.metrics import Accuracy
 from wastebench.evaluation.report.document import Block, Document, Figure, Section, Table, Text
+from wastebench.evaluation.report.formats import ACCURACY_COLUMNS, accuracy_cells
 from wastebench.evaluation.report.plots import COLOURS, interval_plot, plotting
-from wastebench.evaluation.report.wording import interval, percent
 from wastebench.evaluation.robustness import EDITS, Robustness
 
 
@@ -23,20 +22,13 @@ def robustness_document(found: Robustness) -> Document:
     )
 
 
-def _cells(one: Accuracy) -> list[str]:
-    return [f"{one.count:,}", percent(one.accuracy), interval(one.accuracy_interval)]
-
-
-_FIGURES = ["Items", "Accuracy", "95% interval"]
-
-
 def _edits(found: Robustness) -> list[Block]:
     if not found.conditions:
         return []
     rows = [
         [
             one.name,
-            *_cells(one),
+            *accuracy_cells(one),
             "{:+.1f} ({:+.1f} to {:+.1f})".format(
                 *100 * np.array([one.change, *one.change_interval])
             )
@@ -52,7 +44,13 @@ def _edits(found: Robustness) -> list[Block]:
     )
     return [
         Figure("edits", interval_plot({one.name: one for one in found.conditions})),
-        Table("by-edit", "Accuracy by edit", ["Photos", *_FIGURES, "Change, points"], rows, note),
+        Table(
+            "by-edit",
+            "Accuracy by edit",
+            ["Photos", *ACCURACY_COLUMNS, "Change, points"],
+            rows,
+            note,
+        ),
     ]
 
 
@@ -68,17 +66,19 @@ def _sizes(found: Robustness) -> list[Block]:
         axes.set(xscale="log", title="Accuracy and its 95% interval, %", xlabel="Training items")
         axes.set_xticks(counts, [f"{count:,}" for count in counts])
         axes.minorticks_off()
-    rows = [[f"{one.train_count:,}", *_cells(one)] for one in found.sizes]
+    rows = [[f"{one.train_count:,}", *accuracy_cells(one)] for one in found.sizes]
     note = "Each model has the run's settings. Its training set holds the smaller ones."
     return [
         Figure("sizes", plot),
-        Table("by-size", "Accuracy by training items", ["Trained on", *_FIGURES], rows, note),
+        Table(
+            "by-size", "Accuracy by training items", ["Trained on", *ACCURACY_COLUMNS], rows, note
+        ),
     ]
 
 
 def _transfers(found: Robustness) -> list[Block]:
     rows = [
-        [one.dataset, level, *_cells(accuracy), f"{one.shared:,}"]
+        [one.dataset, level, *accuracy_cells(accuracy), f"{one.shared:,}"]
         for one in found.transfers
         for level, accuracy in (("class", one.by_class), ("bin", one.by_bin))
         if accuracy
@@ -89,7 +89,7 @@ def _transfers(found: Robustness) -> list[Block]:
         for one in found.transfers
         if one.unmatched
     ]
-    header = ["Dataset", "Scored by", *_FIGURES, "Shared, left out"]
+    header = ["Dataset", "Scored by", *ACCURACY_COLUMNS, "Shared, left out"]
     return (
         [Table("by-dataset", "Accuracy elsewhere", header, rows, " ".join(notes), left=2)]
         if rows

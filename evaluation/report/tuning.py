@@ -4,9 +4,17 @@ import numpy as np
 import pandas as pd
 
 from wastebench.datasets.errors import counted
-from wastebench.evaluation.report.document import Block, Document, Figure, Section, Table, Text
+from wastebench.evaluation.report.document import (
+    Block,
+    Document,
+    Figure,
+    Headline,
+    Section,
+    Table,
+    Text,
+)
+from wastebench.evaluation.report.formats import decimal, describe_point, duration, p_value, percent
 from wastebench.evaluation.report.plots import COLOURS, Plot, plotting
-from wastebench.evaluation.report.wording import decimal, describe_point, duration, p_value, percent
 from wastebench.evaluation.statistics import LEVEL
 from wastebench.evaluation.tuning import Tuned
 
@@ -44,17 +52,17 @@ def tuning_document(tuned: Tuned) -> Document:
             Section("method", "Method", [Text(method)]),
         ],
         [
-            (
+            Headline(
                 percent(best.fitness),
                 "best fitness",
                 f"on {counted(tuned.validation_count, 'validation item')}",
             ),
-            (
+            Headline(
                 percent(best.sensitivity),
                 "sensitivity",
                 f"and {percent(best.specificity)} specificity",
             ),
-            (
+            Headline(
                 f"{len(tuned.trials):,}",
                 "trials",
                 f"{trained:,} trained, in {duration(tuned.seconds)}",

@@ -21,9 +21,9 @@ from wastebench.datasets.store.predictions import (
 )
 from wastebench.datasets.taxonomy.names import find_two_classes
 from wastebench.evaluation.comparison import Scored
-from wastebench.evaluation.report.close_look import mistakes_in_detail
-from wastebench.evaluation.report.document import Block, Section, Text
-from wastebench.evaluation.report.workings import show
+from wastebench.evaluation.report.document import Block, Text
+from wastebench.evaluation.report.sections.close_look import mistakes_in_detail
+from wastebench.evaluation.report.sections.workings import show
 from wastebench.evaluation.scoring import with_predictions
 from wastebench.evaluation.understanding import enlarged, heat_maps, nearest_trained
 from wastebench.models.contract import Adapter
@@ -68,7 +68,7 @@ def explain(name: str, items: Sequence[str], *, run: str | None = None) -> list[
 
 def close_looks(
     store: Store, one: Scored, items: pd.DataFrame, confusions: list[str], photos: list[str]
-) -> list[Section]:
+) -> dict[str, Sequence[Block]]:
     pairs = [find_two_classes(typed, one.run.classes) for typed in confusions]
     named = _photos_named(one.predicted, photos) if photos else None
     try:
@@ -77,7 +77,7 @@ def close_looks(
         if confusions or photos:
             raise
         console.print(f"The report leaves out its close looks. {error}", style="yellow")
-        return []
+        return {}
 
 
 def _sections(
@@ -86,7 +86,7 @@ def _sections(
     items: pd.DataFrame,
     pairs: list[tuple[str, str]],
     named: pd.DataFrame | None,
-) -> list[Section]:
+) -> dict[str, Sequence[Block]]:
     run, asked = one.run, bool(pairs) or named is not None
     surest = one.tested.sort_values(["right", "confidence", "name"], ascending=[True, False, True])
     worst = [(pair.first, pair.second) for pair in one.evaluation.worst_confusions[:1]]
@@ -123,10 +123,7 @@ def _sections(
         else []
     )
     answered = items.assign(predicted=one.predicted["predicted"])
-    return [
-        Section("close", "A close look", details),
-        Section("workings", "Inside the model", show(exhibits, answered, run.label_column)),
-    ]
+    return {"close": details, "workings": show(exhibits, answered, run.label_column)}
 
 
 def _caveats(run: Run, asked: bool, has_heat: bool) -> list[Block]:

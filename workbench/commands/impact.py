@@ -17,7 +17,8 @@ from wastebench.datasets.store.derived import current_items
 from wastebench.datasets.store.predictions import find_run
 from wastebench.evaluation.impact.accounting import Impact, Sorting, assess
 from wastebench.evaluation.impact.factors import Factors
-from wastebench.evaluation.report.document import Block, Summarised, Text, Written, write_document
+from wastebench.evaluation.report.document import Block, Text
+from wastebench.evaluation.report.files import Summarised, Written, write_document
 from wastebench.evaluation.report.impact import gaps, impact_document, main_tables
 
 _STEM = "impact"

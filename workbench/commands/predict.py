@@ -14,7 +14,7 @@ from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import find_run, model_folder
 from wastebench.datasets.text import to_share
-from wastebench.evaluation.report.wording import percent
+from wastebench.evaluation.report.formats import percent
 from wastebench.ingest.files import find_files
 from wastebench.models.calibration import threshold_for
 from wastebench.models.cluster import takes_ray

@@ -13,12 +13,10 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import current_items
 from wastebench.datasets.store.predictions import find_run
 from wastebench.evaluation.comparison import Comparison, compare_runs
-from wastebench.evaluation.report.comparing import comparison_document
+from wastebench.evaluation.report.comparison import comparison_document
 from wastebench.evaluation.report.content import Content
-from wastebench.evaluation.report.document import Written, file_names, write_document
-from wastebench.evaluation.report.rendering import check_folder
-from wastebench.evaluation.report.training import Training
-from wastebench.evaluation.report.writing import STEM, write_report
+from wastebench.evaluation.report.files import Written, check_folder, file_names, write_document
+from wastebench.evaluation.report.main import STEM, write_report
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def report(
         items,
         one.predicted,
         dataset_warnings(items, store.state.overlaps),
-        Training(record, one.histories),
+        one.histories,
         close_looks(store, one, items, _listed(confusion), _listed(explain)),
     )
     return Report(**vars(write_report(content, folder)), dataset=name, run=record.name)

@@ -21,15 +21,9 @@ from wastebench.datasets.splits.plan import check_seed
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settled
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.evaluation.report.document import (
-    Block,
-    Summarised,
-    Text,
-    Written,
-    slug,
-    write_document,
-)
-from wastebench.evaluation.report.reproducing import (
+from wastebench.evaluation.report.document import Block, Text, slug
+from wastebench.evaluation.report.files import Summarised, Written, write_document
+from wastebench.evaluation.report.reproduction import (
     Reproduced,
     finding_table,
     reproduction_document,

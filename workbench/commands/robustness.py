@@ -19,7 +19,8 @@ from wastebench.datasets.store.derived import current_items
 from wastebench.datasets.store.predictions import find_run, model_folder
 from wastebench.datasets.taxonomy.names import fold, in_natural_order
 from wastebench.datasets.taxonomy.published import english_name
-from wastebench.evaluation.report.document import Block, Summarised, Written, write_document
+from wastebench.evaluation.report.document import Block
+from wastebench.evaluation.report.files import Summarised, Written, write_document
 from wastebench.evaluation.report.robustness import robustness_document
 from wastebench.evaluation.robustness import (
     Robustness,

@@ -17,7 +17,7 @@ from wastebench.datasets.home import data_folder
 from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.store.dataset import Store
 from wastebench.demo.messy_set import Drawn, draw_messy_set
-from wastebench.evaluation.report.writing import STEM
+from wastebench.evaluation.report.main import STEM
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.models.cluster import takes_ray
 from wastebench.models.head_start import embedding_ahead

@@ -13,7 +13,7 @@ from wastebench.datasets.runs import Run
 from wastebench.datasets.splits.plan import check_seed
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import model_folder
-from wastebench.evaluation.report.training import Training
+from wastebench.evaluation.report.sections.training import training_notes
 from wastebench.models import training
 from wastebench.models.cluster import takes_ray
 from wastebench.models.registry import DEFAULT_MODEL, ENSEMBLE, Recipe, find_model
@@ -148,7 +148,7 @@ def given_options(
 
 
 def summarise(store: Store, run: Run, *, reused: bool) -> Trained:
-    notes = Training(run, load_histories(model_folder(store, run))).notes
+    notes = training_notes(run, load_histories(model_folder(store, run)))
     facts = (run.name, run.model, run.level, run.classes, run.counts, run.seconds)
     return Trained(store.name, *facts, reused, notes)
 

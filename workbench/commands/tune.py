@@ -23,7 +23,8 @@ from wastebench.datasets.progress import track
 from wastebench.datasets.store.dataset import Store
 from wastebench.evaluation import tuning
 from wastebench.evaluation.metrics import macro_rates
-from wastebench.evaluation.report.document import slug, write_document
+from wastebench.evaluation.report.document import slug
+from wastebench.evaluation.report.files import write_document
 from wastebench.evaluation.report.tuning import tuning_document
 from wastebench.evaluation.tuning import Estimate, Search, Tuned, Tuning
 from wastebench.models.cluster import takes_ray

@@ -2,7 +2,7 @@
 
 from wastebench.commands.list import DatasetSummary, ModelSummary
 from wastebench.datasets.errors import listing
-from wastebench.evaluation.report.wording import percent
+from wastebench.evaluation.report.formats import percent
 from wastebench.runs.answers import Prediction
 from wastebench.terminal.printer import Printer, describe
 

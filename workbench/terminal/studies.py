@@ -1,8 +1,9 @@
 """How comparisons, robustness, impact and reproductions read."""
 
 from wastebench.commands.report import Compared
-from wastebench.evaluation.report.comparing import conclusion, difference_table, summary_table
-from wastebench.evaluation.report.document import Summarised, Table, Text
+from wastebench.evaluation.report.comparison import conclusion, difference_table, summary_table
+from wastebench.evaluation.report.document import Table, Text
+from wastebench.evaluation.report.files import Summarised
 from wastebench.terminal.printer import Printer, describe
 
 _MOST_PAIRS = 10

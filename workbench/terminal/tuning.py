@@ -1,8 +1,8 @@
 """How a tuning reads."""
 
 from wastebench.datasets.errors import counted, listing
+from wastebench.evaluation.report.formats import describe_point, duration, percent
 from wastebench.evaluation.report.tuning import test_tables
-from wastebench.evaluation.report.wording import describe_point, duration, percent
 from wastebench.evaluation.statistics import LEVEL
 from wastebench.evaluation.tuning import Estimate, Tuning
 from wastebench.terminal.printer import Printer, describe

@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,10 +11,16 @@ import pandas as pd
 from PIL import Image
 
 from wastebench.datasets.errors import counted
-from wastebench.evaluation.report.document import Picture, Strips
-from wastebench.evaluation.report.galleries import data_uri, thumbnails
-from wastebench.evaluation.report.wording import percent
+from wastebench.evaluation.report.content import Content
+from wastebench.evaluation.report.document import Block, Picture, Strips
+from wastebench.evaluation.report.sections import section
+from wastebench.evaluation.report.thumbnails import answers, data_uri, thumbnails
 from wastebench.evaluation.understanding import enlarged
+
+
+@section("close", "A close look", order=20)
+def close_look(content: Content) -> Sequence[Block]:
+    return content.close_looks.get("close", [])
 
 
 def mistakes_in_detail(
@@ -25,17 +32,16 @@ def mistakes_in_detail(
     column: str,
 ) -> Strips:
     rows = []
-    for at, (photo, small) in enumerate(zip(photos.itertuples(), thumbnails(photos), strict=True)):
-        sure = "" if photo.confidence is None else f"{percent(photo.confidence)} sure. "
-        row = [Picture(small.source, f"{photo.truth} → {photo.predicted}", f"{sure}{photo.name}")]
+    for at, (photo, small) in enumerate(zip(photos.itertuples(), answers(photos), strict=True)):
         doubt = _doubt(photo.label_score, photo.suggested_label)
         if heat is not None and small.source:
-            row.append(Picture(_with_heat(small.source, heat[at]), f"Why {photo.predicted}", doubt))
+            why = Picture(_with_heat(small.source, heat[at]), f"Why {photo.predicted}", doubt)
+            row = [small, why]
         else:
-            row[0] = Picture(row[0].source, row[0].title, f"{row[0].caption}. {doubt}")
+            row = [replace(small, caption=f"{small.caption}. {doubt}")]
         for alike in nearest[photo.Index]:
             row += [
-                Picture(one.source, str(label), one.name)
+                replace(one, title=str(label))
                 for one, label in zip(thumbnails(alike), alike[column], strict=True)
             ]
         rows.append(row)

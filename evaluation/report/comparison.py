@@ -6,28 +6,29 @@ from typing import Any
 
 from wastebench.datasets.errors import counted, listing
 from wastebench.evaluation.comparison import Comparison, Scored, Spread
-from wastebench.evaluation.report.breakdown import CLASS_FIGURES
 from wastebench.evaluation.report.document import (
     Block,
     Document,
     Figure,
+    Headline,
     Picture,
     Section,
     Strips,
     Table,
     Text,
 )
-from wastebench.evaluation.report.galleries import thumbnails
-from wastebench.evaluation.report.plots import COLOURS, interval_plot, plotting
-from wastebench.evaluation.report.training import Training
-from wastebench.evaluation.report.wording import (
+from wastebench.evaluation.report.formats import (
     decimal,
     describe_point,
     duration,
     interval,
     p_value,
     percent,
+    shown_settings,
 )
+from wastebench.evaluation.report.plots import COLOURS, interval_plot, plotting
+from wastebench.evaluation.report.sections.classes import CLASS_FIGURES
+from wastebench.evaluation.report.thumbnails import thumbnails
 from wastebench.evaluation.statistics import LEVEL
 
 _ABSENT = "–"
@@ -68,12 +69,12 @@ def comparison_document(comparison: Comparison, scored: Sequence[Scored]) -> Doc
             Section("method", "Method", [_models(ranked)]),
         ],
         [
-            (
+            Headline(
                 percent(best.evaluation.accuracy),
                 f"accuracy of {best.run}",
                 f"95% interval {interval(best.evaluation.accuracy_interval)}",
             ),
-            (f"{best.evaluation.count:,}", "test items", ranked[0].run.split.describe()),
+            Headline(f"{best.evaluation.count:,}", "test items", ranked[0].run.split.describe()),
         ],
     )
 
@@ -193,7 +194,7 @@ def _cost(comparison: Comparison) -> list[Table]:
 
 
 def _models(ranked: Sequence[Scored]) -> Table:
-    settings = [Training(one.run, []).settings for one in ranked]
+    settings = [shown_settings(one.run.settings) for one in ranked]
     values: dict[str, list[str]] = {}
     for key, value in chain.from_iterable(own.items() for own in settings):
         values.setdefault(key, []).append(value)

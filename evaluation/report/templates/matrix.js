@@ -11,11 +11,9 @@ function element(tag, ...children) {
 
 function figure(photo) {
   const image = element("img");
-  image.alt = photo.name;
+  image.alt = photo.caption;
   if (photo.source) image.src = photo.source;
-  const sureness = `${Math.min(100 * photo.confidence, 99.9).toFixed(1)}% sure`;
-  const caption = element("figcaption", photo.confidence === null ? "" : sureness, element("small", photo.name));
-  return element("figure", image, caption);
+  return element("figure", image, element("figcaption", photo.detail, element("small", photo.caption)));
 }
 
 function show(button) {

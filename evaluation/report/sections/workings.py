@@ -6,15 +6,22 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from wastebench.evaluation.report.document import Picture, Strips
-from wastebench.evaluation.report.galleries import data_uri, thumbnails
+from wastebench.evaluation.report.content import Content
+from wastebench.evaluation.report.document import Block, Picture, Strips
+from wastebench.evaluation.report.sections import section
+from wastebench.evaluation.report.thumbnails import data_uri, thumbnails
 from wastebench.models.exhibits import Exhibit, Panel
+
+
+@section("workings", "Inside the model", order=30)
+def workings(content: Content) -> Sequence[Block]:
+    return content.close_looks.get("workings", [])
 
 
 def show(exhibits: Sequence[Exhibit], items: pd.DataFrame, column: str) -> list[Strips]:
     """`items` have their true class in `column`, and any prediction in `predicted`."""
     by_hash = items.sort_values("excluded").drop_duplicates("content_hash")
-    by_hash = by_hash.set_index("content_hash", drop=False).assign(confidence=None)
+    by_hash = by_hash.set_index("content_hash", drop=False)
 
     def shown(panel: Panel, is_first: bool) -> Picture:
         if isinstance(panel.picture, np.ndarray):

@@ -1,10 +1,12 @@
 """How figures are written, wherever they are shown."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from wastebench.datasets.augmentation.presets import describe
 from wastebench.evaluation.metrics import Accuracy
 
 UNDEFINED = "undefined"
+ACCURACY_COLUMNS = ("Items", "Accuracy", "95% interval")
 
 
 def percent(share: float | None) -> str:
@@ -20,6 +22,18 @@ def interval(bounds: tuple[float, float]) -> str:
 
 def with_interval(found: Accuracy) -> str:
     return f"{percent(found.accuracy)} ({interval(found.accuracy_interval)})"
+
+
+def accuracy_cells(found: Accuracy) -> list[str]:
+    return [f"{found.count:,}", percent(found.accuracy), interval(found.accuracy_interval)]
+
+
+def confusion_cells(
+    classes: Sequence[str], matrix: Sequence[Sequence[int]]
+) -> tuple[list[str], list[list[object]]]:
+    """A table's header and rows."""
+    rows = [[truth, *row] for truth, row in zip(classes, matrix, strict=True)]
+    return ["True \\ predicted", *classes], rows
 
 
 def decimal(value: float | None, places: int = 3) -> str:
@@ -41,3 +55,11 @@ def duration(seconds: float) -> str:
 
 def describe_point(point: Mapping[str, object]) -> str:
     return ", ".join(f"{key}={value}" for key, value in point.items())
+
+
+def shown_settings(settings: Mapping[str, object]) -> dict[str, str]:
+    def shown(key: str, value: object) -> object:
+        return "auto" if value is None else describe(str(value)) if key == "augment" else value
+
+    given = settings.items()
+    return {key: str(shown(key, one)) for key, one in given if key != "members" and one != {}}

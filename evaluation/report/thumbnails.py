@@ -1,17 +1,18 @@
-"""The photos behind each cell of the confusion matrix, small enough to go inside the page."""
+"""Items' photos, small enough to go inside a page."""
 
 import base64
 import io
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import pandas as pd
 from PIL import Image
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import images_of
-from wastebench.datasets.pixels import Pixels
+from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import in_threads
+from wastebench.evaluation.report.document import Picture
+from wastebench.evaluation.report.formats import percent
 
 # About 6 kB each, so a report stays small enough to send by email.
 _MOST_PHOTOS = 1200
@@ -21,15 +22,33 @@ _WORST_CELLS, _ROW = 12, 6
 _LONG_SIDE = 220
 
 
-@dataclass(frozen=True)
-class Thumbnail:
-    name: str
-    confidence: float | None
-    source: str | None
-    """A data URI, or None if the file has gone."""
+def thumbnails(items: pd.DataFrame) -> list[Picture]:
+    """Show some items.
+
+    Args:
+        items: Rows of the item table.
+
+    Returns:
+        Each one's photo, with its name as the caption. One that cannot be read has no source.
+    """
+    jobs = list(zip(images_of(items), items["width"], items["height"], strict=True))
+    sources = in_threads(lambda job: _shrunk(*job), jobs)
+    return [Picture(one, caption=name) for one, name in zip(sources, items["name"], strict=True)]
 
 
-def galleries(tested: pd.DataFrame, classes: list[str]) -> dict[str, list[Thumbnail]]:
+def answers(predicted: pd.DataFrame) -> list[Picture]:
+    """`thumbnails`, each with its true class, the run's answer, and how sure that was."""
+    return [
+        replace(
+            picture,
+            title=f"{item.truth} → {item.predicted}",
+            detail="" if pd.isna(item.confidence) else f"{percent(item.confidence)} sure",
+        )
+        for item, picture in zip(predicted.itertuples(), thumbnails(predicted), strict=True)
+    ]
+
+
+def galleries(tested: pd.DataFrame, classes: list[str]) -> dict[str, list[Picture]]:
     """Photos by "row-column": the surest mistakes, and the least sure of the right answers."""
     index = pd.Index(classes)
     right = tested["truth"] == tested["predicted"]
@@ -50,28 +69,20 @@ def galleries(tested: pd.DataFrame, classes: list[str]) -> dict[str, list[Thumbn
     )
     shown = shown.head(_MOST_PHOTOS)
 
-    cells: dict[str, list[Thumbnail]] = {}
-    for row, column, thumbnail in zip(
-        shown["row"], shown["column"], thumbnails(shown), strict=True
-    ):
-        cells.setdefault(f"{row}-{column}", []).append(thumbnail)
+    cells: dict[str, list[Picture]] = {}
+    for row, column, picture in zip(shown["row"], shown["column"], answers(shown), strict=True):
+        cells.setdefault(f"{row}-{column}", []).append(picture)
     return cells
 
 
-def thumbnails(items: pd.DataFrame) -> list[Thumbnail]:
-    return list(in_threads(_thumbnail, items.assign(image=images_of(items)).to_dict("records")))
-
-
-def _thumbnail(item: dict[str, Any]) -> Thumbnail:
+def _shrunk(image: ImageRef, width: int, height: int) -> str | None:
     try:
-        pixels = Pixels().load(item["image"])
+        pixels = Pixels().load(image)
     except WastebenchError:
-        source = None
-    else:
-        scale = _LONG_SIDE / max(item["width"], item["height"])
-        size = max(1, round(item["width"] * scale)), max(1, round(item["height"] * scale))
-        source = data_uri(Image.fromarray(pixels).resize(size))
-    return Thumbnail(item["name"], item["confidence"], source)
+        return None
+    scale = _LONG_SIDE / max(width, height)
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    return data_uri(Image.fromarray(pixels).resize(size))
 
 
 def data_uri(picture: Image.Image, format: str = "JPEG") -> str:

@@ -1,0 +1,14 @@
+"""Each class's ROC curve, if the run gave probabilities."""
+
+from collections.abc import Iterator
+
+from wastebench.evaluation.report.content import Content
+from wastebench.evaluation.report.document import Block, RocCurves
+from wastebench.evaluation.report.formats import percent
+from wastebench.evaluation.report.sections import section
+
+
+@section("roc", "ROC curves", order=60)
+def roc_curves(content: Content) -> Iterator[Block]:
+    if rows := [row for row in content.evaluation.per_class if row.roc]:
+        yield RocCurves([(row.name, f"AUC {percent(row.auc)}", row.roc) for row in rows])

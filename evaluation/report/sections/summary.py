@@ -1,0 +1,41 @@
+"""The top of the report, before the first section: the result, and what qualifies it."""
+
+from collections.abc import Iterator
+
+from wastebench.datasets.errors import counted
+from wastebench.datasets.runs import IMPORTED
+from wastebench.evaluation.report.content import Content
+from wastebench.evaluation.report.document import Block, Headline, Text
+from wastebench.evaluation.report.formats import interval, percent
+from wastebench.evaluation.report.sections.bins import hazard_warning
+
+
+def headlines(content: Content) -> list[Headline]:
+    result = content.evaluation
+    bounds = f"95% interval {interval(result.accuracy_interval)}"
+    classes = counted(sum(row.count > 0 for row in result.per_class), "class", "classes")
+    return [
+        Headline(percent(result.accuracy), "accuracy", bounds, name="accuracy"),
+        Headline(percent(result.macro_f1), "macro F1", f"over {classes}"),
+        Headline(f"{result.count:,}", "test items", content.run.split.describe()),
+    ]
+
+
+def lead(content: Content) -> Iterator[Block]:
+    result, run = content.evaluation, content.run
+    if run.model == IMPORTED:
+        how = ""
+    elif run.split.has_folds:
+        how = f", in {len(run.counts)} folds, each predicted after training on the others"
+    else:
+        how = ", none of which it trained on"
+    tested = counted(result.count, "test item")
+    yield Text(f"The model was right on {result.correct:,} of {tested}{how}.")
+    if original := result.on_original_labels:
+        yield Text(
+            "People have since reviewed test items. On the original labels and items, the accuracy "
+            f"is {percent(original.accuracy)} ({interval(original.accuracy_interval)}; "
+            f"{counted(original.count, 'item')})."
+        )
+    for note in filter(None, [hazard_warning(result.slices), *result.notes]):
+        yield Text(note, "note")
