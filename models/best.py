@@ -6,6 +6,7 @@ from pydantic import Field
 
 from wastebench.models.contract import Settings
 from wastebench.models.ensemble import Ensemble, Member
+from wastebench.models.registry import register_model
 from wastebench.models.runtimes import choose_runtime
 
 _Name = Literal["base", "large", "fine-tuned"]
@@ -36,6 +37,7 @@ class BestSettings(Settings):
     recipe: _Name = Field(default_factory=_for_this_machine)
 
 
+@register_model("best")
 class Best(Ensemble):
     """The most accurate recipe for this machine: large frozen networks, and more on a GPU."""
 

@@ -19,7 +19,7 @@ from safetensors.numpy import load_file
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.pixels import ImageRef, Pixels, edited
 from wastebench.models.contract import Adapter, Examples
-from wastebench.models.registry import Recipe, find_model
+from wastebench.models.registry import ModelSpec, find_model
 from wastebench.models.saving import save_arrays
 from wastebench.models.training import fit_model, out_of_fold
 
@@ -54,10 +54,10 @@ def check_model(
 
     Pass `learns=False` if `settings` leave it too little training to tell the shapes apart.
     """
-    recipe = find_model(model) if isinstance(model, str) else Recipe(model.__name__, model)
+    spec = find_model(model) if isinstance(model, str) else ModelSpec(model.__name__, model)
     rules = {rule: text for rule, text in _RULES.items() if learns or rule is not _learns}
     with tempfile.TemporaryDirectory() as name:
-        folder, fitted = Path(name), recipe.create(_CLASSES, 0, settings)
+        folder, fitted = Path(name), spec.create(_CLASSES, 0, settings)
         train, validation, test = (_shapes(folder, *part) for part in ((6, 0), (2, 1), (2, 2)))
         try:
             fit_model(fitted, train, validation)
@@ -65,14 +65,14 @@ def check_model(
             out_of_fold(fitted, len(train))
             stored = fitted.settings.model_dump(mode="json")
             case = _Case(
-                lambda: recipe.create(_CLASSES, 0, stored),
+                lambda: spec.create(_CLASSES, 0, stored),
                 *(fitted, train, validation, test, answers, folder),
             )
             broken = [text for rule, text in rules.items() if not rule(case)]
         except WastebenchError as error:
             raise BrokenContract(str(error)) from error
     if broken:
-        raise BrokenContract(f"{recipe.name} breaks the contract: {'; '.join(broken)}.")
+        raise BrokenContract(f"{spec.name} breaks the contract: {'; '.join(broken)}.")
 
 
 def _learns(case: _Case) -> bool:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, JsonValue
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.pixels import ImageRef
 from wastebench.models.contract import Adapter, Examples, Settings, prefixed, under
-from wastebench.models.registry import find_model
+from wastebench.models.registry import find_model, register_model
 from wastebench.models.training import fit_model
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ class EnsembleSettings(Settings):
     members: list[Member] = Field(default_factory=list)
 
 
+@register_model("ensemble")
 class Ensemble(Adapter):
     """The mean of earlier runs' probabilities, as in ensemble:RUN,RUN."""
 

@@ -1,52 +1,29 @@
-"""Finding a model by name."""
+"""Finding a model by name. Each registers itself, beside its own code."""
 
+import importlib
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
+from wastebench import models
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.models.contract import Adapter, Settings
 
 DEFAULT_MODEL = "probe"
 ENSEMBLE = "ensemble"
 _GROUP = "wastebench.models"
-_PROBE = "frozen.probe:Probe"
-_FINE_TUNED = "networks.fine_tuned:FineTuned"
-_FAMILIES = {"timm": _FINE_TUNED, "frozen": _PROBE}
-_BUILT_IN = {
-    DEFAULT_MODEL: _PROBE,
-    "best": "best:Best",
-    "zero-shot": "frozen.zero_shot:ZeroShot",
-    ENSEMBLE: "ensemble:Ensemble",
-    "graph-fusion": "papers.graph_fusion:GraphFusion",
-    "pcanet-sdensenet": "papers.sdensenet:PcaSDenseNet",
-    "ce-efficientnetv2": "papers.ce_efficientnet:CeEfficientNet",
-    "patch-cnn": "papers.patch_cnn:PatchCnn",
-    "inception-v3": "papers.inception:Inception",
-    "lenet": "networks.classics:LeNet",
-    "fractalnet": "networks.classics:FractalNet",
-}
-BASELINES = {
-    "resnet50": "resnet50.tv_in1k",
-    "densenet121": "densenet121.ra_in1k",
-    "mobilenetv2": "mobilenetv2_100.ra_in1k",
-    "vgg16": "vgg16.tv_in1k",
-    "alexnet": "torchvision/alexnet",
-    "wide-resnet": "wide_resnet50_2.racm_in1k",
-    "senet": "seresnet50.ra2_in1k",
-    "repvit": "repvit_m1_1.dist_450e_in1k",
-    "shufflenet": "torchvision/shufflenet_v2_x1_0",
-    "edgenext": "edgenext_small.usi_in1k",
-    "convnextv2": "convnextv2_base.fcmae_ft_in22k_in1k",
-    "mobilenetv4-l": "mobilenetv4_conv_large.e500_r256_in1k",
-    "efficientnetv2": "tf_efficientnetv2_s.in21k_ft_in1k",
-}
+_ANY_BACKBONE = ":NAME"
+_REGISTRATION = re.compile(r'^@register_model\(\s*"(.+?)"', re.MULTILINE)
+
+A = TypeVar("A", bound=type[Adapter])
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelSpec:
     """A model's class, and the settings that its name stands for."""
 
     name: str
@@ -57,6 +34,10 @@ class Recipe:
     def is_ours(self) -> bool:
         return self.adapter.__module__.startswith("wastebench.")
 
+    def summary(self) -> str:
+        presets = "".join(f" Its {key} is {value}." for key, value in self.presets.items())
+        return self.adapter.summary() + presets
+
     def read_settings(self, given: Mapping[str, Any] | None) -> Settings:
         return self.adapter.read_settings({**self.presets, **(given or {})})
 
@@ -66,34 +47,87 @@ class Recipe:
         return self.adapter(classes, seed=seed, settings={**self.presets, **(settings or {})})
 
 
+_registered: dict[str, ModelSpec] = {}
+
+
+def register_model(name: str, **presets: Any) -> Callable[[A], A]:
+    """Give an `Adapter` a name for `--model`. A class may have several.
+
+    Args:
+        name: The name, in double quotes as it stands, so that a file under `models/` is found
+            without importing it. One such as "timm:NAME" takes any backbone in place of NAME.
+        presets: Settings that the name stands for.
+
+    Returns:
+        A decorator that leaves the class as it is.
+    """
+
+    def register(adapter: A) -> A:
+        spec = ModelSpec(name, adapter, presets)
+        if name in _built_in() and not spec.is_ours:
+            raise WastebenchError(f"'{name}' is a built-in model. Choose another name.")
+        _registered[name] = spec
+        return adapter
+
+    return register
+
+
 def known_models() -> list[str]:
-    return [*_BUILT_IN, *BASELINES, *_plugins()]
+    """The default first. Families such as timm:NAME are left out."""
+    names = dict.fromkeys([DEFAULT_MODEL, *_built_in(), *_registered, *_plugins()])
+    return [name for name in names if not name.endswith(_ANY_BACKBONE)]
+
+
+def find_model(typed: str) -> ModelSpec:
+    """Import a model's module, and no other model's.
+
+    Args:
+        typed: What `--model` takes: a name, a family with its backbone, or module:Class.
+
+    Returns:
+        The model's class with its presets.
+    """
+    family, colon, backbone = typed.partition(":")
+    if backbone and (spec := _by_name(family + _ANY_BACKBONE)):
+        return replace(spec, name=typed, presets=spec.presets | {"backbone": backbone})
+    if colon:
+        return _load(typed, typed)
+    known = known_models()
+    name = typed if typed in known else {_letters(one): one for one in known}.get(_letters(typed))
+    if name is None:
+        families = [one for one in _built_in() if one not in known]
+        raise WastebenchError(
+            f"There is no model '{typed}'; choose from {listing(known, 40)}, or give "
+            f"{listing(families)} or module:Class."
+        )
+    return _by_name(name) or _load(name, _plugins()[name])
 
 
 def imports_by_path(name: str) -> bool:
     """Whether finding the model would import a module that nobody installed as a plugin."""
-    family, colon, _ = name.partition(":")
-    return bool(colon) and family not in _FAMILIES and name not in _plugins().values()
+    family, colon, backbone = name.partition(":")
+    is_family = backbone and family + _ANY_BACKBONE in _built_in() | _registered
+    return bool(colon) and not is_family and name not in _plugins().values()
 
 
-def find_model(typed: str) -> Recipe:
-    family, _, backbone = typed.partition(":")
-    if family in _FAMILIES and backbone:
-        return Recipe(typed, _ours(_FAMILIES[family]), {"backbone": backbone})
-    known = known_models()
-    name = typed if typed in known else {_letters(one): one for one in known}.get(_letters(typed))
-    if ":" in typed:
-        return Recipe(typed, _load(typed, typed))
-    if name is None:
-        raise WastebenchError(
-            f"There is no model '{typed}'; choose from {listing(known, 40)}, or give timm:NAME, "
-            "frozen:NAME or module:Class."
-        )
-    if name in BASELINES:
-        return Recipe(name, _ours(_FINE_TUNED), {"backbone": BASELINES[name]})
-    return Recipe(
-        name, _ours(_BUILT_IN[name]) if name in _BUILT_IN else _load(name, _plugins()[name])
-    )
+@cache
+def _built_in() -> dict[str, str]:
+    """The module of each name. Reading them all takes milliseconds; importing them, seconds."""
+    return {
+        name: ".".join([models.__name__, *file.relative_to(folder).with_suffix("").parts])
+        for folder in models.__path__
+        for file in sorted(Path(folder).rglob("*.py"))
+        for name in _REGISTRATION.findall(file.read_text(encoding="utf-8"))
+    }
+
+
+def _by_name(name: str) -> ModelSpec | None:
+    if name in _built_in():
+        try:
+            importlib.import_module(_built_in()[name])
+        except ImportError as error:
+            raise _cannot_load(name, error) from error
+    return _registered.get(name)
 
 
 def _letters(name: str) -> str:
@@ -104,22 +138,20 @@ def _letters(name: str) -> str:
 def _plugins() -> dict[str, str]:
     """Each plugin's name and its `module:Class`. A plugin cannot replace a built-in model."""
     found = {point.name: point.value for point in entry_points(group=_GROUP)}
-    return {
-        name: found[name] for name in sorted(found.keys() - _BUILT_IN.keys() - BASELINES.keys())
-    }
+    return {name: found[name] for name in sorted(found.keys() - _built_in().keys())}
 
 
-def _ours(place: str) -> type[Adapter]:
-    return _load(place, f"wastebench.models.{place}")
-
-
-def _load(name: str, place: str) -> type[Adapter]:
+def _load(name: str, place: str) -> ModelSpec:
     try:
         model = EntryPoint(name, place, _GROUP).load()
     except (ImportError, AttributeError, ValueError) as error:
-        raise WastebenchError(
-            f"The model '{name}' cannot be loaded ({error}); is it installed or on PYTHONPATH?"
-        ) from error
+        raise _cannot_load(name, error) from error
     if not (isinstance(model, type) and issubclass(model, Adapter)):
         raise WastebenchError(f"'{name}' must be a subclass of wastebench.models.contract.Adapter.")
-    return model
+    return ModelSpec(name, model)
+
+
+def _cannot_load(name: str, error: Exception) -> WastebenchError:
+    return WastebenchError(
+        f"The model '{name}' cannot be loaded ({error}); is it installed or on PYTHONPATH?"
+    )

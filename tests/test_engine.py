@@ -11,7 +11,7 @@ from wastebench.models import pretrained
 from wastebench.models.engine import checkpoint, loop
 from wastebench.models.engine.hardware import Hardware
 from wastebench.models.engine.settings import NetworkSettings
-from wastebench.models.registry import BASELINES, find_model
+from wastebench.models.registry import find_model, known_models
 from wastebench.models.training import carve_validation, fit_model
 
 RESNET = "timm:resnet18.a1_in1k"
@@ -61,12 +61,14 @@ def test_missing_weights_are_an_error_and_never_random(monkeypatch, tmp_path, ex
             fitted(model, *examples, epochs=1)
 
 
-@pytest.mark.parametrize("backbone", BASELINES.values())
-def test_each_baseline_names_published_weights(backbone):
-    if backbone.startswith(pretrained.TORCHVISION):
-        assert pretrained._torchvision_weights(backbone).url
-    else:
-        assert pretrained._timm_config(backbone).hf_hub_id == f"timm/{backbone}"
+def test_each_baseline_names_published_weights():
+    backbones = [one["backbone"] for name in known_models() if (one := find_model(name).presets)]
+    assert len(backbones) >= 13
+    for backbone in backbones:
+        if backbone.startswith(pretrained.TORCHVISION):
+            assert pretrained._torchvision_weights(backbone).url
+        else:
+            assert pretrained._timm_config(backbone).hf_hub_id == f"timm/{backbone}"
 
 
 @pytest.mark.parametrize(("count", "batch_size"), [(65, 64), (10, 64), (6, 1)])

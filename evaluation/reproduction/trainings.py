@@ -16,7 +16,7 @@ from wastebench.evaluation.metrics import macro_rates, measure
 from wastebench.evaluation.reproduction.recipes import Protocol
 from wastebench.evaluation.robustness import under
 from wastebench.models.contract import Adapter, Examples
-from wastebench.models.registry import Recipe, find_model
+from wastebench.models.registry import ModelSpec, find_model
 from wastebench.models.training import carve_validation, fit_model, measure_cost
 
 _LATE_SHARE = 0.2
@@ -68,10 +68,10 @@ def run_training(
     job: Training, views: Sequence[View], items: Examples, classes: list[str], folder: Path
 ) -> dict[str, Result]:
     """`folder` holds its checkpoints and its study, so that a second call goes on from there."""
-    started, recipe = time.perf_counter(), _recipe(job)
-    train, validation, test = _split(job, items, recipe.create(classes, job.seed, job.settings))
-    found = _search(job, recipe, classes, train, validation, folder) if job.search else {}
-    model = recipe.create(classes, job.seed, job.settings | found)
+    started, spec = time.perf_counter(), _spec(job)
+    train, validation, test = _split(job, items, spec.create(classes, job.seed, job.settings))
+    found = _search(job, spec, classes, train, validation, folder) if job.search else {}
+    model = spec.create(classes, job.seed, job.settings | found)
     model.check_ready()
     if job.measure == "entropy":
         return {str(view): _entropy(model, train, test) for view in views}
@@ -103,13 +103,13 @@ def run_training(
     return results
 
 
-def _recipe(job: Training) -> Recipe:
-    recipe = find_model(job.model)
-    if job.protocol.graph == "batch" and recipe.name == "graph-fusion":
+def _spec(job: Training) -> ModelSpec:
+    spec = find_model(job.model)
+    if job.protocol.graph == "batch" and spec.name == "graph-fusion":
         from wastebench.evaluation.reproduction.batch_graph import BatchGraphFusion
 
-        return replace(recipe, adapter=BatchGraphFusion)
-    return recipe
+        return replace(spec, adapter=BatchGraphFusion)
+    return spec
 
 
 def _split(job: Training, items: Examples, model: Adapter) -> tuple[Examples, Examples, Examples]:
@@ -137,7 +137,7 @@ def _split(job: Training, items: Examples, model: Adapter) -> tuple[Examples, Ex
 
 def _search(
     job: Training,
-    recipe: Recipe,
+    spec: ModelSpec,
     classes: list[str],
     train: Examples,
     validation: Examples,
@@ -153,17 +153,15 @@ def _search(
         np.concatenate([train.labels, validation.labels]),
         np.concatenate([train.groups, validation.groups]),
     )
-    adapter = recipe.adapter
+    adapter = spec.adapter
     fixed = {**adapter.search_settings, **job.settings}
     is_validation = np.arange(len(both)) >= len(train)
-    objective = Objective(recipe, classes, fixed, job.seed, both, is_validation, macro_rates, 0.5)
+    objective = Objective(spec, classes, fixed, job.seed, both, is_validation, macro_rates, 0.5)
     (plan,) = make_plans(
         [job.search or ""], 1, None, False, job.trials or adapter.search_trials, None
     )
     folder.mkdir(parents=True, exist_ok=True)
-    studies = Studies(
-        folder / "study.db", objective, read_space(adapter.search_space, recipe, fixed)
-    )
+    studies = Studies(folder / "study.db", objective, read_space(adapter.search_space, spec, fixed))
     outcomes = [*studies.so_far(plan), *studies.search(plan)]
     return max(outcomes, key=lambda one: one.fitness or 0).point
 

@@ -18,6 +18,7 @@ from wastebench.models.embedding import BACKBONE, Embedder, FrozenNetwork
 from wastebench.models.frozen.head import LANDMARKS, KernelHead, fit_head
 from wastebench.models.frozen.sklearn_head import SklearnHead, new_estimator
 from wastebench.models.preprocessing import Joined
+from wastebench.models.registry import register_model
 from wastebench.models.runtimes import Runtime, choose_runtime, runtime_like
 from wastebench.models.siglip import ENGLISH, MULTILINGUAL, Siglip
 
@@ -62,6 +63,8 @@ def _typed(value: Any) -> Any:
     return value
 
 
+@register_model("probe")
+@register_model("frozen:NAME")
 class Probe(Adapter):
     """A calibrated kernel head on frozen DINOv2-S embeddings."""
 

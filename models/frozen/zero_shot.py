@@ -13,6 +13,7 @@ from wastebench.datasets.curation.neighbours import unit_rows
 from wastebench.datasets.pixels import ImageRef
 from wastebench.datasets.taxonomy.published import english_name
 from wastebench.models.contract import Adapter, Examples, Settings, as_array
+from wastebench.models.registry import register_model
 from wastebench.models.runtimes import runtime_like
 from wastebench.models.siglip import ENGLISH, MULTILINGUAL, WIDTH, Siglip
 
@@ -23,6 +24,7 @@ class ZeroShotSettings(Settings):
     balance: Literal["none"] = "none"
 
 
+@register_model("zero-shot")
 class ZeroShot(Adapter):
     """SigLIP's match between a photo and the class names. It learns from no photo."""
 

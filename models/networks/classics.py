@@ -10,10 +10,12 @@ from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.network import Network
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.pretrained import Input
+from wastebench.models.registry import register_model
 
 _FROM_SCRATCH = {"epochs": 100, "patience": 30}
 
 
+@register_model("lenet")
 class LeNet(Network):
     """LeNet-5 with ReLU and max pooling, from random weights."""
 
@@ -38,6 +40,7 @@ class FractalSettings(NetworkSettings):
     drop_path: float = Field(0.15, ge=0, lt=1)
 
 
+@register_model("fractalnet")
 class FractalNet(Network):
     """FractalNet with five blocks and local drop-path, from random weights."""
 

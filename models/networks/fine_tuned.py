@@ -9,6 +9,7 @@ from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.network import Network
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.pretrained import TORCHVISION, check_weights, create_network, input_of
+from wastebench.models.registry import register_model
 
 
 class BackboneSettings(NetworkSettings):
@@ -43,6 +44,20 @@ class OnBackbone(Network):
         return f"{self.summary()} {self.settings.backbone} at {self.side} px, from {start} weights."
 
 
+@register_model("timm:NAME")
+@register_model("resnet50", backbone="resnet50.tv_in1k")
+@register_model("densenet121", backbone="densenet121.ra_in1k")
+@register_model("mobilenetv2", backbone="mobilenetv2_100.ra_in1k")
+@register_model("vgg16", backbone="vgg16.tv_in1k")
+@register_model("alexnet", backbone="torchvision/alexnet")
+@register_model("wide-resnet", backbone="wide_resnet50_2.racm_in1k")
+@register_model("senet", backbone="seresnet50.ra2_in1k")
+@register_model("repvit", backbone="repvit_m1_1.dist_450e_in1k")
+@register_model("shufflenet", backbone="torchvision/shufflenet_v2_x1_0")
+@register_model("edgenext", backbone="edgenext_small.usi_in1k")
+@register_model("convnextv2", backbone="convnextv2_base.fcmae_ft_in22k_in1k")
+@register_model("mobilenetv4-l", backbone="mobilenetv4_conv_large.e500_r256_in1k")
+@register_model("efficientnetv2", backbone="tf_efficientnetv2_s.in21k_ft_in1k")
 class FineTuned(OnBackbone):
     """A fine-tuned network."""
 

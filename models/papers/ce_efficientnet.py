@@ -12,6 +12,7 @@ from torch import nn
 from wastebench.models.engine.classifier import Classifier
 from wastebench.models.networks.fine_tuned import BackboneSettings, OnBackbone
 from wastebench.models.pretrained import input_of
+from wastebench.models.registry import register_model
 
 _FUSED_STAGES = 3
 
@@ -32,6 +33,7 @@ class CeSettings(BackboneSettings):
         return given | {"variant": variant, "backbone": backbone}
 
 
+@register_model("ce-efficientnetv2")
 class CeEfficientNet(OnBackbone):
     """EfficientNetV2 with attention on pooled means and maxima, and multi-scale modulation."""
 

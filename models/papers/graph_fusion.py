@@ -22,6 +22,7 @@ from wastebench.models.papers.fusion_features import (
 )
 from wastebench.models.papers.fusion_graph import LAST_WIDTH, WIDTH, BankedGraph
 from wastebench.models.pretrained import Input, input_of
+from wastebench.models.registry import register_model
 
 _FIXED_K = 10
 _SHOWN_NEIGHBOURS = 6
@@ -99,6 +100,7 @@ class FusionNetwork(Classifier):
         self.graph.store(slots[kept], nodes[kept])
 
 
+@register_model("graph-fusion")
 class GraphFusion(OnBackbone):
     """Attention ResNet features and a LAB histogram, with graph attention over training photos."""
 

@@ -3,8 +3,10 @@
 from typing import Any, ClassVar
 
 from wastebench.models.networks.fine_tuned import FineTuned
+from wastebench.models.registry import register_model
 
 
+@register_model("inception-v3")
 class Inception(FineTuned):
     """InceptionV3 with oversampling, at the settings that beluga whale optimisation found."""
 

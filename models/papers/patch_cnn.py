@@ -7,10 +7,12 @@ from torch import nn
 from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.network import Network
 from wastebench.models.pretrained import Input
+from wastebench.models.registry import register_model
 
 _WIDTHS = (3, 32, 32, 64, 64, 128, 128)
 
 
+@register_model("patch-cnn")
 class PatchCnn(Network):
     """A small network from random weights, trained on images whose patches are shuffled."""
 

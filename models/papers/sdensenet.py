@@ -18,6 +18,7 @@ from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.exhibits import Exhibit, Panel
 from wastebench.models.papers.pcanet import PcaNet, entropy
 from wastebench.models.pretrained import Input
+from wastebench.models.registry import register_model
 from wastebench.models.runtimes import as_input
 
 _BATCH = 16
@@ -45,6 +46,7 @@ class PcaSettings(NetworkSettings):
         return self
 
 
+@register_model("pcanet-sdensenet")
 class PcaSDenseNet(Network):
     """Two layers of PCA kernels, learnt without labels, and a small dense network on their maps."""
 

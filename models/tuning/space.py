@@ -14,7 +14,7 @@ from optuna.distributions import (
 )
 
 from wastebench.datasets.errors import WastebenchError
-from wastebench.models.registry import Recipe
+from wastebench.models.registry import ModelSpec
 
 Space = dict[str, BaseDistribution]
 
@@ -22,7 +22,7 @@ _RANGE = re.compile(r"([^,]+?)\s*\.\.\s*([^,]+?)(?:[\s:]+(log))?")
 _SWEEP_POINTS = 5
 
 
-def read_space(typed: Sequence[str], recipe: Recipe, fixed: Mapping[str, Any]) -> Space:
+def read_space(typed: Sequence[str], spec: ModelSpec, fixed: Mapping[str, Any]) -> Space:
     """Each of `typed` is KEY=LOW..HIGH, with "log" after it for a log scale, or KEY=A,B,C."""
     space: Space = {}
     for text in typed:
@@ -31,15 +31,15 @@ def read_space(typed: Sequence[str], recipe: Recipe, fixed: Mapping[str, Any]) -
             raise WastebenchError(
                 f"--space takes KEY=LOW..HIGH, KEY=LOW..HIGH:log or KEY=A,B,C, not '{text}'."
             )
-        space[key] = _distribution(key, values, recipe)
+        space[key] = _distribution(key, values, spec)
     if not space:
         raise WastebenchError(
-            f"Say what to search with --space. `wastebench models {recipe.name}` lists settings."
+            f"Say what to search with --space. `wastebench models {spec.name}` lists settings."
         )
     # A value that the model refuses is better found now than by a study of failed trials.
     for key, distribution in space.items():
         for value in sweep_values(distribution):
-            recipe.read_settings({**fixed, key: value})
+            spec.read_settings({**fixed, key: value})
     return space
 
 
@@ -74,11 +74,11 @@ def _at(distribution: Any, share: float) -> Any:
     return min(max(round(value) if is_whole else value, distribution.low), distribution.high)
 
 
-def _distribution(key: str, values: str, recipe: Recipe) -> BaseDistribution:
+def _distribution(key: str, values: str, spec: ModelSpec) -> BaseDistribution:
     bounds = _RANGE.fullmatch(values)
     if not bounds:
         return CategoricalDistribution(list(dict.fromkeys(map(str.strip, values.split(",")))))
-    field = recipe.adapter.settings_type.model_fields.get(key)
+    field = spec.adapter.settings_type.model_fields.get(key)
     try:
         low, high = float(bounds[1]), float(bounds[2])
         if not (low < high and math.isfinite(high - low)):

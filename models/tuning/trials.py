@@ -15,7 +15,7 @@ from wastebench.datasets.errors import WastebenchError, is_disk_full
 from wastebench.datasets.pixels import hash_content
 from wastebench.models.contract import Adapter, Examples
 from wastebench.models.history import Epoch
-from wastebench.models.registry import Recipe
+from wastebench.models.registry import ModelSpec
 from wastebench.models.training import carve_validation, fit_model
 from wastebench.models.tuning.outcomes import COMPLETE, FAILED, PRUNED, Outcome
 
@@ -50,7 +50,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Objective:
-    recipe: Recipe
+    spec: ModelSpec
     classes: list[str]
     fixed: Mapping[str, Any]
     seed: int
@@ -72,7 +72,7 @@ class Objective:
 
     def key(self, point: Mapping[str, Any]) -> str:
         try:
-            settings = self.recipe.read_settings({**self.fixed, **point}).model_dump(mode="json")
+            settings = self.spec.read_settings({**self.fixed, **point}).model_dump(mode="json")
         except WastebenchError:
             settings = {**self.fixed, **point}
         facts = json.dumps([settings, self.seed, self.weight], sort_keys=True, default=str)
@@ -127,7 +127,7 @@ class Objective:
         train, validation = self._parts()
         # Our own models' first fit fills the caches that every trial then reads.
         cheaply = {"landmarks": 2} if hasattr(model.settings, "landmarks") else {}
-        for changes in [cheaply, {}] if self.recipe.is_ours else [{}]:
+        for changes in [cheaply, {}] if self.spec.is_ours else [{}]:
             started = time.perf_counter()
             fit_model(model := self._model({**point, **changes}, None), train, validation)
             model.probabilities(validation.images)
@@ -148,7 +148,7 @@ class Objective:
         return self.examples.where(~self.validation), self.examples.where(self.validation)
 
     def _model(self, point: Mapping[str, Any], on_epoch: Any) -> Adapter:
-        model = self.recipe.create(self.classes, self.seed, {**self.fixed, **point})
+        model = self.spec.create(self.classes, self.seed, {**self.fixed, **point})
         model.on_epoch = on_epoch
         return model
 

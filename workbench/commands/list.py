@@ -6,7 +6,7 @@ from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import find_run, sweep_unlisted, unlist_run
 from wastebench.datasets.store.views import save_views
-from wastebench.models.registry import BASELINES, DEFAULT_MODEL, find_model, known_models
+from wastebench.models.registry import DEFAULT_MODEL, find_model, known_models
 from wastebench.models.unfinished import discard_unfinished, find_unfinished
 
 
@@ -83,8 +83,7 @@ def _describe_model(name: str) -> ModelSummary:
     defaults = recipe.adapter.settings_type.model_construct(
         **{**recipe.adapter.defaults, **recipe.presets}
     ).model_dump(mode="json")
-    summary = f"{BASELINES[name]}, fine-tuned." if name in BASELINES else recipe.adapter.summary()
-    return ModelSummary(recipe.name, summary, defaults, default=name == DEFAULT_MODEL)
+    return ModelSummary(recipe.name, recipe.summary(), defaults, default=name == DEFAULT_MODEL)
 
 
 def delete(name: str, *, run: str | None = None, unfinished: bool = False) -> Deleted:

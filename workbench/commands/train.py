@@ -16,7 +16,7 @@ from wastebench.datasets.store.predictions import model_folder
 from wastebench.evaluation.report.sections.training import training_notes
 from wastebench.models import training
 from wastebench.models.cluster import takes_ray
-from wastebench.models.registry import DEFAULT_MODEL, ENSEMBLE, Recipe, find_model
+from wastebench.models.registry import DEFAULT_MODEL, ENSEMBLE, ModelSpec, find_model
 from wastebench.models.saving import load_histories, save_run
 from wastebench.models.unfinished import Unfinished, find_unfinished, working_on
 from wastebench.runs.ensemble import combine_runs
@@ -166,7 +166,7 @@ def _to_resume(store: Store, given: Mapping[str, Any]) -> Unfinished | None:
     return None
 
 
-def _fit(task: Task, recipe: Recipe, wanted: Run, work: Unfinished) -> Run:
+def _fit(task: Task, recipe: ModelSpec, wanted: Run, work: Unfinished) -> Run:
     new_model = partial(recipe.create, task.classes, wanted.seed, wanted.settings)
     new_model().check_ready()
     if any(work.folder.rglob("*.safetensors")):
