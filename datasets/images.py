@@ -1,12 +1,14 @@
 """The one image decoder. Every stage sees the same upright, opaque, 8-bit RGB picture."""
 
 import io
+import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 MAX_PIXELS = 300_000_000
 MAX_FILE_BYTES = 1 << 30
@@ -24,6 +26,15 @@ IMAGE_SUFFIXES = frozenset(
     | {".avif", ".heic", ".heif", ".jp2", ".ppm", ".pgm"}
 )
 _TEXT_SUFFIXES = (".txt", ".xml", ".json", ".csv")
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 pi_heif.register_heif_opener()
 # Pillow's own limit would refuse a phone's 200-megapixel photo.
@@ -103,29 +114,39 @@ def _photo(opened: Image.Image, side: int | None) -> Photo:
     if side is not None:
         # Twice the side, because the scaled JPEG transform alone is a coarse filter.
         opened.draft(None, (2 * side, 2 * side))
-    drafted_size = opened.size
-    exif = opened.getexif()
-    orientation = exif.get(ExifTags.Base.Orientation, 1)
+    orientation, camera, day = _exif_facts(opened)
     is_jpeg = opened.format in ("JPEG", "MPO")
     shows_as_is = _is_opaque_8_bit(opened) and (
         is_jpeg or (orientation == 1 and not getattr(opened, "is_animated", False))
     )
-    camera, day = _camera_and_day(exif)
-    ImageOps.exif_transpose(opened, in_place=True)
+    opened.load()
+    # Pillow's own helper also rewrites the EXIF, and fails on odd tags. It turns a TIFF on loading.
+    turn = None if opened.format == "TIFF" else _TURNS.get(orientation)
     return Photo(
-        image=_to_rgb(opened),
-        size=(width, height) if opened.size == drafted_size else (height, width),
+        image=_to_rgb(opened if turn is None else opened.transpose(turn)),
+        size=(height, width) if turn is not None and orientation > 4 else (width, height),
         browser_suffixes=_BROWSER_SUFFIXES.get(opened.format or "", ()) if shows_as_is else (),
-        orientation=orientation if orientation in range(1, 9) else 1,
+        orientation=orientation,
         camera=camera,
         day=day,
     )
 
 
+def _exif_facts(opened: Image.Image) -> tuple[int, str | None, str | None]:
+    """The orientation, camera and day. Damaged EXIF gives less, and never costs the photo."""
+    orientation, camera, day = 1, None, None
+    with suppress(SyntaxError, ValueError, TypeError, struct.error):
+        exif = opened.getexif()
+        stated = exif.get(ExifTags.Base.Orientation)
+        orientation = int(stated) if stated in _TURNS else 1
+        camera, day = _camera_and_day(exif)
+    return orientation, camera, day
+
+
 def plain_format(content: bytes) -> tuple[str | None, tuple[int, int]]:
     """A readable file's format, or None if `decode` turns or converts it, and its stored size."""
     with Image.open(io.BytesIO(content), formats=_FORMATS) as opened:
-        is_upright = opened.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        is_upright = _exif_facts(opened)[0] == 1
         return opened.format if is_upright and _is_opaque_8_bit(opened) else None, opened.size
 
 
@@ -142,9 +163,10 @@ def encode(image: Image.Image, *, quality: int = 95) -> bytes:
 
 def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I") or image.mode == "F":
-        # Pillow's own conversion clips deep greys to white.
+        # Pillow's own conversion clips deep greys to white. White depends on the type alone, so
+        # that a dark frame stays darker than a bright one.
         values = np.asarray(image, dtype=np.float32)
-        white = next((top for top in (1, 255, 65535) if values.max() <= top), values.max())
+        white = 1 if image.mode == "F" else 65535
         image = Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

@@ -1,15 +1,17 @@
+import io
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
 from helpers import drawing, encoded, write
 from wastebench import WastebenchError
-from wastebench.datasets.home import cache_folder
+from wastebench.datasets.home import cache_folder, replacing
 from wastebench.datasets.images import UnreadableImage, decode
 from wastebench.datasets.pixels import Pixels
 
@@ -76,6 +78,49 @@ def test_camera_and_day_come_from_exif():
 
 def test_damaged_exif_does_not_cost_the_photo():
     assert is_red(pixels(encoded(RED, exif=b"Exif\0\0not a tiff header")))
+
+
+@pytest.mark.parametrize(("kind", "value"), [(2, b"72 dpi\0\0"), (10, struct.pack("<ii", -1, 0))])
+def test_a_photo_is_turned_whatever_its_other_tags_hold(kind, value):
+    orientation = struct.pack("<HHII", 0x0112, 3, 1, 6)
+    resolution = struct.pack("<HHII", 0x011A, kind, 8 if kind == 2 else 1, 38)
+    exif = b"Exif\0\0II*\0\x08\0\0\0\2\0" + orientation + resolution + bytes(4) + value
+    photo = decode(encoded(RED, exif=exif), side=196)
+    assert photo.size == photo.image.size == (30, 40)
+
+
+def test_an_invalid_exif_header_beside_a_jfif_density():
+    assert is_red(pixels(encoded(RED, dpi=(72, 72), exif=b"Exif\0\0not a tiff header")))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("format", ["PNG", "TIFF"])
+def test_every_turn_is_pillows_own(format, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    content = encoded(drawing("glass", 1).resize((40, 30)), format, exif=exif)
+    expected = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
+    photo = decode(content, side=None)
+    assert (photo.size, photo.image.tobytes()) == (expected.size, expected.tobytes())
+
+
+def test_sixteen_bit_greys_share_one_scale():
+    frames = [Image.fromarray(np.full((4, 4), grey, np.uint16)) for grey in (1, 255, 25_700)]
+    assert [pixels(encoded(frame, "PNG")).max() for frame in frames] == [0, 1, 100]
+
+
+def test_a_file_that_windows_holds_open_is_replaced_once_it_is_free(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError(), PermissionError()], Path.replace
+
+    def replace_when_free(draft, target):
+        if refusals:
+            raise refusals.pop()
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", replace_when_free)
+    with replacing(write(tmp_path / "entry", "old")) as draft:
+        draft.write_text("new")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["new"]
 
 
 def test_unreadable_files_say_why():
