@@ -1,18 +1,18 @@
-"""Text files as people save them."""
+"""Text files and tables as people save them."""
 
 import csv
 import io
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.workbooks import WORKBOOK_SUFFIXES, read_workbook
 
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 MAX_TEXT_BYTES = 1 << 30
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 30
@@ -26,14 +26,24 @@ class UnreadableText(WastebenchError):
         self.reason = reason
 
 
-def decode_text(content: bytes) -> str:
-    # The library's own ranking takes one UTF-8 Huawei file in fifteen for Western European.
-    def doubt(reading: charset_normalizer.CharsetMatch) -> tuple[bool, int]:
-        is_garbled = reading.encoding != "utf_8" and reading.chaos >= 0.2
-        return is_garbled, _ENCODINGS.index(reading.encoding)
+@dataclass(frozen=True)
+class Sheet:
+    """A table's filled rows, from its header on."""
 
-    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1)
-    return str(min(readings, key=doubt, default="")).removeprefix("\ufeff")
+    rows: list[Row]
+    name: str = ""
+    """Its name within a workbook."""
+    delimiter: str = ""
+
+
+def decode_text(content: bytes) -> str:
+    """Text in the encoding that its byte-order mark names, or else the first of these that fits."""
+    from bs4 import UnicodeDammit
+
+    # Statistical detectors misread a short class name amid markup. GB2312 is the everyday part of
+    # GBK, and unlike the whole of it does not accept the bytes of "métal".
+    encodings = ["utf-8", "gb2312", "cp1252", "gb18030"]
+    return UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
 
 
 def read_text(path: Path) -> str:
@@ -59,39 +69,52 @@ def to_share(text: str) -> float:
 
 
 def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: Path) -> Any:
     try:
-        return json.loads(read_text(path))
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise UnreadableText(path, f"it is not valid JSON ({error})") from error
 
 
 def read_rows(path: Path, is_start: Callable[[Row], bool]) -> list[Row]:
-    """A delimited file's filled rows, from the first that `is_start` accepts; none if none does.
+    """The rows of the first table that `read_sheets` finds; none if it finds none."""
+    return next((sheet.rows for sheet in read_sheets(path, is_start)), [])
+
+
+def read_sheets(path: Path, is_start: Callable[[Row], bool]) -> list[Sheet]:
+    """The tables in a delimited file or a workbook, from the first row that `is_start` accepts.
 
     Whichever delimiter finds that row first is the file's, so title lines do no harm.
     """
-    text = read_text(path)
 
-    def rows(delimiter: str, source: str, strict: bool = False) -> list[Row]:
-        parsed = csv.reader(
-            io.StringIO(source, newline=""),
-            delimiter=delimiter,
-            skipinitialspace=True,
-            strict=strict,
-        )
+    def start(rows: Iterable[Row]) -> tuple[int, int] | None:
+        top = enumerate(islice(rows, _TITLE_ROWS))
+        return next(((at, -len(row)) for at, row in top if is_start(row)), None)
+
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
         try:
-            cells = ([cell.strip() for cell in row] for row in parsed)
-            return [row for row in cells if any(row)]
-        except csv.Error as error:
-            raise UnreadableText(path, f"a quote is misplaced by line {parsed.line_num}") from error
+            sheets = {name: list(filter(any, rows)) for name, rows in read_workbook(path).items()}
+        except ValueError as error:
+            raise UnreadableText(path, "it is not a whole workbook, or has a password") from error
+        return [Sheet(rows[at[0] :], name) for name, rows in sheets.items() if (at := start(rows))]
 
+    text = read_text(path)
     starts = [
-        (at, -len(row), delimiter)
-        for delimiter in _DELIMITERS
-        for at, row in enumerate(rows(delimiter, text[:65_536])[:_TITLE_ROWS])
-        if is_start(row)
+        (at, mark) for mark in _DELIMITERS if (at := start(_split(path, text[:65_536], mark)))
     ]
     if not starts:
         return []
-    at, _, delimiter = min(starts)
-    return rows(delimiter, text, strict=True)[at:]
+    (first, _), mark = min(starts)
+    return [Sheet(list(_split(path, text, mark, strict=True))[first:], delimiter=mark)]
+
+
+def _split(path: Path, text: str, delimiter: str, *, strict: bool = False) -> Iterator[Row]:
+    lines = io.StringIO(text, newline="")
+    parsed = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    try:
+        yield from filter(any, ([cell.strip() for cell in row] for row in parsed))
+    except csv.Error as error:
+        raise UnreadableText(path, f"a quote is misplaced by line {parsed.line_num}") from error

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from wastebench.ingest.files import Files
+from wastebench.ingest.files import MISNAMED, Files
 from wastebench.ingest.listing import Listing
 
 
@@ -31,7 +31,8 @@ def account_for(files: Files, listing: Listing, unreadable: Mapping[str, str]) -
     }
     set_aside = {image: reason for image, reason in reasons.items() if reason}
     refused = {file: why for file, why in listing.refused.items() if file not in listing.used}
-    others = {*files.others, *files.litter}
+    refused |= dict.fromkeys(files.misnamed, MISNAMED)
+    others = {*files.others, *files.litter, *files.misnamed}
     return Account(
         total=len(images) + len(others),
         ingested=len(images) - len(set_aside),

@@ -2,20 +2,23 @@
 
 import hashlib
 import lzma
+import ntpath
 import re
 import shutil
 import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO
+
+import charset_normalizer
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.home import data_folder
 from wastebench.datasets.progress import track
-from wastebench.datasets.text import decode_text
 
 MAX_EXPANSION = 100
 ALWAYS_ALLOWED_BYTES = 1 << 30
@@ -38,25 +41,32 @@ def archive_stem(path: Path) -> str:
 
 
 def unpack(archive: Path) -> Path:
-    """The folder that holds the archive's files. The same content is unpacked only once."""
-    with archive.open("rb") as content:
+    """The folder that holds the archive's files."""
+    try:
+        return extracted(archive, partial(_extract, archive))
+    except (*_DAMAGE, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
+        raise WastebenchError(
+            f"{archive} cannot be unpacked ({str(error).splitlines()[0].rstrip(':')}). "
+            "Give a whole archive without a password, or a folder."
+        ) from error
+
+
+def extracted(container: Path, fill: Callable[[Path], object]) -> Path:
+    """The folder that `fill` fills from a file that holds others, once for the same content."""
+    with container.open("rb") as content:
         folder = data_folder("archives", hashlib.file_digest(content, "sha256").hexdigest()[:16])
-    if folder.is_dir():
-        return folder
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        try:
-            _extract(archive, Path(scratch)).rename(folder)
-        except (*_DAMAGE, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
-            raise WastebenchError(
-                f"{archive} cannot be unpacked ({str(error).splitlines()[0].rstrip(':')}). "
-                "Give a whole archive without a password, or a folder."
-            ) from error
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+            draft = Path(scratch, "files")
+            draft.mkdir()
+            fill(draft)
+            draft.rename(folder)
     return folder
 
 
-def _extract(archive: Path, scratch: Path) -> Path:
-    names = []
+def _extract(archive: Path, folder: Path) -> None:
+    scratch, names = folder.parent, []
     members = _zip_members if archive.suffix.lower() == ".zip" else _tar_members
     for number, (name, packed) in enumerate(track(members(archive), "Unpacking", None)):
         names.append(name)
@@ -64,14 +74,14 @@ def _extract(archive: Path, scratch: Path) -> Path:
             shutil.copyfileobj(packed, unpacked)
     # One name is too short to tell its encoding by, so all are decoded together.
     unmarked = b"\n".join(name.replace(b"\n", b" ") for name in names if isinstance(name, bytes))
-    decoded = iter((decode_text(unmarked) or unmarked.decode("cp437")).split("\n"))
-    folder = scratch / "files"
-    folder.mkdir()
+    # Windows names a zip's entries in the console's code page, and Unix a tar's in Latin-1.
+    encodings = ["utf_8", "gb18030", "cp850" if members is _zip_members else "latin_1"]
+    reading = charset_normalizer.from_bytes(unmarked, cp_isolation=encodings, threshold=1).best()
+    decoded = iter(str(reading).split("\n"))
     for number, name in enumerate(names):
         target = folder / _safe_name(archive, name if isinstance(name, str) else next(decoded))
         target.parent.mkdir(parents=True, exist_ok=True)
         (scratch / str(number)).replace(target)
-    return folder
 
 
 def _zip_members(archive: Path) -> Iterator[Member]:
@@ -114,7 +124,7 @@ def _check_limits(archive: Path, entries: int, size: int) -> None:
 def _safe_name(archive: Path, name: str) -> Path:
     # Windows' rules take both kinds of slash, and know drive letters.
     path = PureWindowsPath(name)
-    if path.anchor or ".." in path.parts:
+    if path.anchor or any(part == ".." or ntpath.splitdrive(part)[0] for part in path.parts):
         raise _points_outside(archive, name)
     return Path(*path.parts)
 

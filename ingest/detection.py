@@ -7,7 +7,7 @@ from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.errors import listing as listed
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.ingest.classes import name_classes
-from wastebench.ingest.files import Files
+from wastebench.ingest.files import MISNAMED, Files
 from wastebench.ingest.listing import Entry, Listing, without_repeats
 from wastebench.ingest.registry import all_readers
 from wastebench.ingest.source_files import SourceFiles
@@ -127,6 +127,8 @@ def _nothing_found(files: Files, readings: list[Listing], how: str) -> Wastebenc
             f"The annotations in {files.title} match none of the images there. "
             "Say where the photos are with --images, or use --format folders to ignore them."
         )
+    if files.misnamed and not files.images:
+        return WastebenchError(f"{files.misnamed[0].name} cannot be read: {MISNAMED}.")
     if not files.images:
         return WastebenchError(
             f"There are no images in {files.title}. Give a folder that has one folder of photos "

@@ -11,6 +11,12 @@ from wastebench.datasets.images import looks_like_image
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "__pycache__"}
 
 
+MISNAMED = (
+    "its name is not UTF-8, as happens when a zip from Windows is unpacked elsewhere; "
+    "ingest the zip itself, or rename it"
+)
+
+
 @dataclass(frozen=True, order=True)
 class File:
     path: Path
@@ -27,6 +33,8 @@ class Files:
     others: list[File] = field(default_factory=list)
     litter: list[File] = field(default_factory=list)
     """Hidden files, and those that operating systems and editors leave behind."""
+    misnamed: list[File] = field(default_factory=list)
+    """Files whose names are not UTF-8, and so cannot be stored."""
     archive: str | None = None
     """What the user gave, if `root` was unpacked from it."""
 
@@ -61,23 +69,16 @@ def _visit(files: Files, folder: PurePosixPath, *, above: set[Path], is_litter: 
     for child in children:
         name = folder / child.name
         path = files.root / name
-        _check_name(child.path)
-        litter = is_litter or child.name.startswith(".") or child.name.lower() in _SYSTEM_NAMES
+        litter = (
+            is_litter or child.name.startswith((".", "~$")) or child.name.lower() in _SYSTEM_NAMES
+        )
         # The listing knows what most children are, without asking the disk again.
         is_file = not child.is_symlink() and child.is_file()
         if not is_file and path.is_dir():
             _visit(files, name, above=above | {real}, is_litter=litter)
+        elif (shown := os.fsencode(name).decode(errors="backslashreplace")) != str(name):
+            (files.litter if litter else files.misnamed).append(File(path, PurePosixPath(shown)))
         elif litter or (not is_file and path.exists() and not path.is_file()):
             files.litter.append(File(path, name))
         else:
             (files.images if looks_like_image(path) else files.others).append(File(path, name))
-
-
-def _check_name(path: str) -> None:
-    try:
-        path.encode()
-    except UnicodeEncodeError as error:
-        raise WastebenchError(
-            f"The name {os.fsencode(path).decode(errors='replace')} is not UTF-8, as happens when "
-            "a zip from Windows is unpacked elsewhere. Ingest the zip itself, or rename the files."
-        ) from error

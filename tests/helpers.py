@@ -63,6 +63,19 @@ def write_images(root, *names):
     return root
 
 
+def write_workbook(path, **sheets):
+    from openpyxl import Workbook
+
+    workbook = Workbook(write_only=True)
+    for title, rows in sheets.items():
+        sheet = workbook.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    workbook.save(path)
+    return path
+
+
 def drawing(material, seed):
     from wastebench.demo.drawing import draw_photo
 

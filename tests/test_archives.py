@@ -22,17 +22,29 @@ def test_an_archive_reads_as_its_folder(tmp_path, kind):
     assert read(shutil.make_archive(tmp_path / "packed", kind, folder)) == read(folder) == EXPECTED
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
-def test_zip_names_that_do_not_say_their_encoding(tmp_path, encoding):
-    raw = [name.encode(encoding) for name in CHINESE]
+@pytest.mark.parametrize(
+    ("encoding", "classes"),
+    [
+        ("gbk", ["苹果", "玻璃瓶"]),
+        ("gbk", ["廚餘", "寶特瓶"]),
+        ("utf-8", ["苹果", "玻璃瓶"]),
+        ("utf-8", ["métal", "Restmüll"]),
+        ("cp850", ["Restmüll", "métal", "papelão"]),
+        *(("cp850", ["glass", name]) for name in ("Restmüll", "métal", "papelão")),
+    ],
+)
+def test_zip_names_that_do_not_say_their_encoding(tmp_path, encoding, classes):
+    raw = [f"{name}/1.jpg".encode(encoding) for name in classes]
     stand_ins = [bytes([65 + at]) * len(name) for at, name in enumerate(raw)]
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name in stand_ins:
             archive.writestr(name.decode(), PHOTO)
-    packed = content.getvalue().replace(stand_ins[0], raw[0]).replace(stand_ins[1], raw[1])
+    packed = content.getvalue()
+    for stand_in, name in zip(stand_ins, raw, strict=True):
+        packed = packed.replace(stand_in, name)
     (tmp_path / "a.zip").write_bytes(packed)
-    assert read(tmp_path / "a.zip") == EXPECTED
+    assert {label for _, label, _ in read(tmp_path / "a.zip")} == set(classes)
 
 
 def test_gbk_names_in_a_tar(tmp_path):
@@ -47,7 +59,13 @@ def test_gbk_names_in_a_tar(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "link"),
-    [("../a.jpg", ""), ("/a.jpg", ""), ("a\\..\\..\\a.jpg", ""), ("a.jpg", "../../b.jpg")],
+    [
+        ("../a.jpg", ""),
+        ("/a.jpg", ""),
+        ("a\\..\\..\\a.jpg", ""),
+        ("a/D:x.jpg", ""),
+        ("a.jpg", "../../b.jpg"),
+    ],
 )
 def test_entries_that_point_outside_are_refused(tmp_path, name, link):
     member = tarfile.TarInfo(name)

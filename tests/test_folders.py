@@ -1,3 +1,4 @@
+import os
 import unicodedata
 import zipfile
 from pathlib import Path
@@ -83,6 +84,14 @@ def test_every_file_has_one_outcome(api, tmp_path, name):
     assert sorted(found.files.set_aside) == ["2/gone.jpg", "2/page.jpg"]
     assert list(found.classes) == ["2", "10"]
     assert api.ingest(tmp_path, name=name).missing == 0
+
+
+def test_a_name_that_is_not_utf8_costs_only_that_file(api, tmp_path, name):
+    write_images(tmp_path, "glass/1.jpg", "paper/1.jpg", "paper/2.jpg")
+    (tmp_path / "paper/2.jpg").rename(tmp_path / os.fsdecode(b"paper/caf\xe9.jpg"))
+    files = api.ingest(tmp_path, name=name).files
+    assert (files.total, files.ingested) == (3, 2)
+    assert "not UTF-8" in files.set_aside["paper/caf\\xe9.jpg"]
 
 
 @pytest.mark.parametrize(

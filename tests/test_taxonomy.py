@@ -1,9 +1,11 @@
 import pytest
 
-from helpers import edit, write, write_images
+from helpers import edit, write, write_images, write_workbook
 from wastebench import WastebenchError
 from wastebench.datasets.taxonomy.names import bin_named
 from wastebench.datasets.taxonomy.published import DATASETS, published_classes
+from wastebench.datasets.taxonomy.rules import Rule
+from wastebench.datasets.taxonomy.tables import load_table
 
 TABLE = "from,to,bin,drop\npaper,fibre,,\nCardboard,fibre,,\ntrash,,,yes\nglass,,other,\nwood,x,,\n"
 
@@ -54,6 +56,14 @@ def test_rename_merge_and_drop(api, source, name, tmp_path, table, when):
         "paper": ("recyclable", 3),
         "trash": ("other", 2),
     }
+
+
+def test_a_table_in_a_workbook(tmp_path):
+    rows = [["Our classes"], [], ["From", "To", "Drop"], [7, "glass", None], ["people", None, True]]
+    path = write_workbook(tmp_path / "table.xlsx", Notes=[["Ask first."]], Classes=rows)
+    assert load_table(path) == [Rule("7", "glass"), Rule("people", drop=True)]
+    with pytest.raises(WastebenchError, match="not a whole workbook"):
+        load_table(write(path, path.read_bytes()[:200]))
 
 
 def test_a_persons_label_follows_its_class(api, source, name, table, tmp_path):

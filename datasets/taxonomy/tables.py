@@ -10,6 +10,7 @@ from wastebench.datasets.taxonomy.names import BINS, bin_named, fold, split_join
 from wastebench.datasets.taxonomy.published import DATASETS, published_classes
 from wastebench.datasets.taxonomy.rules import Rule, Table, code_key
 from wastebench.datasets.text import Row, UnreadableText, read_json, read_rows, read_text
+from wastebench.datasets.workbooks import WORKBOOK_SUFFIXES
 
 LANGUAGES = ("english", "chinese")
 _OLD = ("from", "old", "id", "code", "class id", "label id", "index", "class", "label", "类别")
@@ -41,7 +42,7 @@ def load_table(given: str | Path) -> Table:
     if given in DATASETS:
         return published_table(str(given))
     raise WastebenchError(
-        f"There is no taxonomy file '{given}'. Give a CSV file, or one of "
+        f"There is no taxonomy file '{given}'. Give a CSV or Excel file, or one of "
         f"{listing([*LANGUAGES, *DATASETS])}."
     )
 
@@ -62,7 +63,10 @@ def read_table(path: Path) -> Table:
     if path.suffix.lower() == ".json":
         return _from_json(read_json(path))
     rows = read_rows(path, lambda row: _header(row) is not None)
-    table = _from_rows(path, rows) if rows else _from_lines(read_text(path).splitlines())
+    if rows or path.suffix.lower() in WORKBOOK_SUFFIXES:
+        table = _from_rows(path, rows)
+    else:
+        table = _from_lines(read_text(path).splitlines())
     meanings: dict[str, Rule] = {}
     for rule in table:
         if meanings.setdefault(code_key(rule.old), rule) != rule:
@@ -109,7 +113,7 @@ def _header(row: Row) -> dict[str, int] | None:
 
 
 def _from_rows(path: Path, rows: list[Row]) -> Table:
-    columns = _header(rows[0]) or {}
+    columns = (rows and _header(rows[0])) or {}
     table = []
     for row in rows[1:]:
         cells = {role: row[at] for role, at in columns.items() if at < len(row)}
