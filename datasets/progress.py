@@ -1,6 +1,7 @@
 """Progress bars on standard error, and the thread pool that most long stages run on."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,7 +18,9 @@ from rich.progress import (
     TextColumn,
     TimeRemainingColumn,
 )
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
+
+from wastebench.datasets.process import is_claimed
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,6 +29,7 @@ console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_
 
 
 _is_seen = ContextVar("is_seen", default=True)
+_limiting_blas = threading.Lock()
 
 
 @contextmanager
@@ -53,6 +57,7 @@ def track(steps: Iterable[T], description: str, total: int | None, done: int = 0
         refresh_per_second=4,
         speed_estimate_period=600,
         redirect_stdout=False,
+        redirect_stderr=is_claimed(),
         disable=not (console.is_terminal or console.is_jupyter) or total == 0,
     ) as bar:
         yield from bar.track(steps, total=total, completed=done, description=description)
@@ -64,16 +69,21 @@ def core_count() -> int:
 
 
 def in_threads(
-    work: Callable[[T], R], jobs: Iterable[T], *, threads: int | None = None, chunk: int = 1
+    work: Callable[[T], R],
+    jobs: Iterable[T],
+    *,
+    threads: int | None = None,
+    chunk: int = 1,
+    initializer: Callable[[], None] | None = None,
 ) -> Iterator[R]:
     """Map in order. Few jobs are in flight, so memory stays flat and Ctrl-C acts at once.
 
-    Brief jobs are best handed over a `chunk` at a time.
+    Brief jobs are best handed over a `chunk` at a time. Each thread calls `initializer` first.
     """
     # Past this many, threads mostly wait for the interpreter lock.
     threads = threads or min(core_count(), 16)
     waiting = iter(jobs)
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, initializer=initializer) as pool:
         pending: deque[Future[list[R]]] = deque()
         while some := list(islice(waiting, chunk)):
             pending.append(pool.submit(list, map(work, some)))
@@ -84,9 +94,16 @@ def in_threads(
 
 
 def on_cores(work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
-    """For NumPy work: a job to a core, since only the matrix products would use them all."""
-    with threadpool_limits(1, "blas"):
-        yield from in_threads(work, jobs)
+    """For NumPy work: a job to a core, since only the matrix products would use them all.
+
+    `work` must not call this in turn.
+    """
+    waiting, libraries = iter(jobs), ThreadpoolController()
+    # In rounds, since the limit is the whole process's, and must not stand at a `yield`.
+    while some := list(islice(waiting, 16 * core_count())):
+        with _limiting_blas, libraries.limit(limits=1, user_api="blas"):
+            results = list(in_threads(work, some))
+        yield from results
 
 
 def tracked_map(work: Callable[[T], R], jobs: Sequence[T], description: str) -> list[R]:

@@ -1,12 +1,13 @@
 """Tests of whether differences are more than chance. A test that the data cannot carry is None."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy
+
+from wastebench.datasets.process import warning_filter
 
 LEVEL = 0.05
 
@@ -39,8 +40,7 @@ class GroupTests:
 
 def compare_groups(groups: Sequence[Sequence[float]]) -> GroupTests:
     def p_of(test: Callable[..., Any], *samples: Any) -> float | None:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with warning_filter("ignore"):
             p = float(test(*samples).pvalue)
         return p if np.isfinite(p) else None
 

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import signal
 import socket
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,12 +18,14 @@ from typing import Any, ParamSpec, TypeVar
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.home import home
+from wastebench.datasets.process import claim_process, errors_only, shared
 
 T = TypeVar("T")
 R = TypeVar("R")
 P = ParamSpec("P")
 
-_RETRIES = 5
+# With an environment of their own, jobs get workers that run none of the caller's tasks.
+_TASK = {"max_retries": 5, "max_calls": 0, "runtime_env": {"env_vars": {"WASTEBENCH_WORKER": "1"}}}
 _LIBRARIES = ("wastebench", "torch", "timm")
 
 
@@ -101,11 +105,15 @@ def takes_ray(command: Callable[P, R]) -> Callable[P, R]:
 
 @contextmanager
 def on_cluster(address: str) -> Iterator[None]:
+    try:
+        import ray
+    except ImportError as error:
+        raise WastebenchError("--ray needs Ray: pip install 'wastebench[ray]'.") from error
     from wastebench.models.runtimes import choose_runtime
 
     runtime = choose_runtime()
     home().mkdir(parents=True, exist_ok=True)
-    with _connected(address) as ray, NamedTemporaryFile(dir=home(), prefix=".ray-") as marker:
+    with _connected(address), NamedTemporaryFile(dir=home(), prefix=".ray-") as marker:
         kind = "GPU" if runtime.device == "cuda" else "CPU"
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         nodes = [node for node in nodes if node.get(kind) and node.get("CPU")]
@@ -118,7 +126,7 @@ def on_cluster(address: str) -> Iterator[None]:
         gpus = int(kind == "GPU")
         cores = max(1, int(min(node["CPU"] / (node["GPU"] if gpus else 1) for node in nodes)))
         count = sum(int(node["GPU"] if gpus else node["CPU"] // cores) for node in nodes)
-        options = {"num_cpus": cores, "num_gpus": gpus, "max_retries": _RETRIES, "max_calls": 0}
+        options: dict[str, Any] = {"num_cpus": cores, "num_gpus": gpus, **_TASK}
         terms = _Terms(Path(marker.name), runtime.name, _versions())
         token = _current.set(_Cluster(ray.remote(**options)(_work), terms, max(1, count)))
         try:
@@ -127,32 +135,45 @@ def on_cluster(address: str) -> Iterator[None]:
             _current.reset(token)
 
 
+@shared
 @contextmanager
-def _connected(address: str) -> Iterator[Any]:
-    try:
-        import ray
-    except ImportError as error:
-        raise WastebenchError("--ray needs Ray: pip install 'wastebench[ray]'.") from error
+def _connected(address: str) -> Iterator[None]:
+    import ray
+
     if ray.is_initialized():  # The calling program's own connection.
-        yield ray
+        yield
         return
     host, _, port = address.rpartition(":")
     if address != "auto" and not (host and port.isdecimal() and "/" not in host):
         raise WastebenchError(f"--ray takes the head node's HOST:PORT, or auto, not '{address}'.")
+    with errors_only("ray"), _undoing_rays_hooks():
+        try:
+            if host:
+                # Ray would keep trying for minutes.
+                socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (OSError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
+            raise WastebenchError(
+                f"No Ray cluster can be joined at {address} ({str(error).splitlines()[0]}). Start "
+                "one with `ray start`, with this machine among its nodes."
+            ) from error
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _undoing_rays_hooks() -> Iterator[None]:
+    """`ray.init` takes over SIGTERM and `breakpoint()`, and `ray.shutdown` leaves them so."""
+    handler, debugger = signal.getsignal(signal.SIGTERM), os.environ.get("PYTHONBREAKPOINT")
     try:
-        if host:
-            # Ray would keep trying for minutes.
-            socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
-        raise WastebenchError(
-            f"No Ray cluster can be joined at {address} ({str(error).splitlines()[0]}). Start one "
-            "with `ray start`, with this machine among its nodes."
-        ) from error
-    try:
-        yield ray
+        yield
     finally:
-        ray.shutdown()
+        os.environ.pop("PYTHONBREAKPOINT", None)
+        os.environ.update({} if debugger is None else {"PYTHONBREAKPOINT": debugger})
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler or signal.SIG_DFL)
 
 
 def _work(terms: _Terms, work: Callable[[T], R], job: T) -> R:
@@ -164,6 +185,7 @@ def _work(terms: _Terms, work: Callable[[T], R], job: T) -> R:
         )
     if _versions() != terms.versions:
         raise WastebenchError(f"{node} has {_versions()}. Install {terms.versions} on it.")
+    claim_process()
     os.environ.update(WASTEBENCH_HOME=str(terms.marker.parent), WASTEBENCH_RUNTIME=terms.runtime)
     return work(job)
 

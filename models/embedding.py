@@ -1,7 +1,6 @@
 """Embeddings from frozen networks, cached by content."""
 
 import math
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from wastebench.models.preprocessing import Squeeze
 from wastebench.models.pretrained import Normalise, create_network, input_of
 from wastebench.models.provenance import embedding_digest
 from wastebench.models.runtimes import Runtime, choose_runtime
+from wastebench.models.seeding import seeded
 
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 _WIDTH = 384
@@ -32,7 +32,6 @@ class _Prepared(NamedTuple):
 
 
 _prepared: dict[str, _Prepared] = {}
-_loading = threading.Lock()
 
 
 class FrozenNetwork(ABC):
@@ -62,7 +61,8 @@ class FrozenNetwork(ABC):
         return self._ready().parameters
 
     def as_module(self) -> nn.Module:
-        return nn.Sequential(Squeeze(self.side), *self.load())
+        with seeded():
+            return nn.Sequential(Squeeze(self.side), *self.load())
 
     def _each(self, images: Sequence[ImageRef]) -> Iterator[tuple[int | list[int], np.ndarray]]:
         waiting: dict[str, list[int]] = {}
@@ -88,7 +88,10 @@ class FrozenNetwork(ABC):
             yield rows, embedding
 
     def _ready(self) -> _Prepared:
-        with _loading:
+        if self.name in _prepared:
+            return _prepared[self.name]
+        # A network draws random weights before it loads its own. Here threads also take turns.
+        with seeded():
             if self.name not in _prepared:
                 (normalise, network), runtime = self.load(), self.runtime
                 count = sum(one.numel() for one in network.parameters())

@@ -1,9 +1,8 @@
 """A trained model as one ONNX file, with its preprocessing and its class names."""
 
 import json
-import logging
-import warnings
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from torch import nn
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.pixels import FLIP_AXES
+from wastebench.datasets.process import errors_only, warning_filter
 from wastebench.models.contract import Adapter
 from wastebench.models.preprocessing import Averaged, Flipped
 
@@ -46,10 +46,9 @@ def write_onnx(model: Adapter, bins: Mapping[str, str | None], path: Path) -> No
     module = _FromBytes(whole_module(model)).eval().requires_grad_(False)
     if sum(one.nbytes for one in (*module.parameters(), *module.buffers())) > _MOST_BYTES:
         raise WastebenchError("This model is larger than the 2 GB that one ONNX file can hold.")
-    for library in ("torch.onnx", "torch.export", "onnxscript", "onnx_ir"):
-        logging.getLogger(library).setLevel(logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warning_filter("ignore"), ExitStack() as quiet:
+        for library in ("torch.onnx", "torch.export", "onnxscript", "onnx_ir"):
+            quiet.enter_context(errors_only(library))
         try:
             program = torch.onnx.export(
                 module,

@@ -1,6 +1,7 @@
 """Running a trained network as fast as the hardware allows."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -19,6 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _LEAST_SHARE = 16
+_setting_threads = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -96,15 +98,20 @@ class Runtime:
     def _map(self, work: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
         if self.device != "cpu":
             # A few threads read the next batches while the GPU is busy. MPS allows only one.
-            yield from in_threads(work, batches, threads=4 if self.device == "cuda" else 1)
-            return
+            return in_threads(work, batches, threads=4 if self.device == "cuda" else 1)
         # A batch to a core: nothing waits at barriers, and activations stay in that core's cache.
-        threads = torch.get_num_threads()
+        with _setting_threads:
+            threads = torch.get_num_threads()
+        return in_threads(work, batches, threads=threads, initializer=_use_one_core)
+
+
+def _use_one_core() -> None:
+    """In this thread alone. torch would start later threads at the same count, so that is reset."""
+    with _setting_threads:
+        reset = threading.Thread(target=torch.set_num_threads, args=[torch.get_num_threads()])
         torch.set_num_threads(1)
-        try:
-            yield from in_threads(work, batches, threads=threads)
-        finally:
-            torch.set_num_threads(threads)
+        reset.start()
+        reset.join()
 
 
 def as_input(pixels: torch.Tensor, device: str) -> torch.Tensor:

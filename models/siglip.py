@@ -1,6 +1,7 @@
 """SigLIP, which embeds photos and text in one space."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,11 @@ from safetensors import safe_open
 from torch import nn
 
 from wastebench.datasets.hub import fetch
+from wastebench.datasets.process import errors_only, shared
 from wastebench.models.embedding import FrozenNetwork, Tokens
 from wastebench.models.pretrained import Input, Normalise, create_network
 from wastebench.models.runtimes import Runtime
+from wastebench.models.seeding import seeded
 
 ENGLISH, MULTILINGUAL = "siglip", "siglip2"
 WIDTH = 768
@@ -53,14 +56,14 @@ class Siglip(FrozenNetwork):
     def embed_texts(self, texts: Sequence[str]) -> tuple[np.ndarray, float]:
         """A row for each text, and the factor that turns cosines into logits."""
         from transformers import AutoTokenizer, SiglipTextModel
-        from transformers.utils import logging
 
-        logging.disable_progress_bar()
-        logging.set_verbosity_error()
         for name in ("tokenizer_config.json", "config.json"):
             self._file(name)
-        tokenizer = AutoTokenizer.from_pretrained(self._file(_TOKENIZERS[self._version]).parent)
+        folder = self._file(_TOKENIZERS[self._version]).parent
         weights = self._file("model.safetensors")
+        with errors_only("transformers"), _without_progress_bars(), seeded():
+            tokenizer = AutoTokenizer.from_pretrained(folder)
+            model = SiglipTextModel.from_pretrained(weights.parent)
         tokens = tokenizer(
             list(texts),
             padding="max_length",
@@ -68,7 +71,6 @@ class Siglip(FrozenNetwork):
             truncation=True,
             return_tensors="pt",
         )
-        model = SiglipTextModel.from_pretrained(weights.parent)
         with torch.inference_mode(), safe_open(weights, "pt") as stored:
             rows = model(input_ids=tokens["input_ids"]).pooler_output
             return rows.numpy(), stored.get_tensor("logit_scale").exp().item()
@@ -93,3 +95,18 @@ class Siglip(FrozenNetwork):
             joined = state.pop(f"attn_pool.in_proj_{kind}").split([WIDTH, 2 * WIDTH])
             state[f"attn_pool.q.{kind}"], state[f"attn_pool.kv.{kind}"] = joined
         return state
+
+
+@shared
+def _without_progress_bars() -> ExitStack:
+    from huggingface_hub import utils as hub
+    from transformers.utils import logging
+
+    # The switch of transformers also throws the hub's.
+    undo = ExitStack()
+    was_off = hub.are_progress_bars_disabled()
+    undo.callback(hub.disable_progress_bars if was_off else hub.enable_progress_bars)
+    if logging.is_progress_bar_enabled():
+        undo.callback(logging.enable_progress_bar)
+    logging.disable_progress_bar()
+    return undo

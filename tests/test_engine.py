@@ -98,16 +98,16 @@ def test_a_fit_stopped_at_any_step_ends_as_the_unbroken_one(
     unbroken = fitted(RESNET, *examples, **settings)
     monkeypatch.setattr(checkpoint, "_LEAST_SECONDS", 0)
     monkeypatch.setattr(checkpoint, "_MOST_TIME_SHARE", 1e9)
-    stops, taken, seed_torch = [2, 3, 7], [], loop.seed_torch
+    stops, taken, seeded = [2, 3, 7], [], loop.seeded
 
     def stopping(device, seed, *step):
         if stops and step == (stops[0],):
             stops.pop(0)
             raise KeyboardInterrupt
         taken.extend(step)
-        seed_torch(device, seed, *step)
+        return seeded(device, seed, *step)
 
-    monkeypatch.setattr(loop, "seed_torch", stopping)
+    monkeypatch.setattr(loop, "seeded", stopping)
     for _ in range(4):
         model = find_model(RESNET).create(MATERIALS, 0, settings)
         model.checkpoints = tmp_path

@@ -2,7 +2,6 @@
 
 import json
 import threading
-import warnings
 from random import Random
 from typing import Any
 
@@ -14,6 +13,7 @@ from albumentations.core.serialization import SERIALIZABLE_REGISTRY
 from wastebench.datasets.augmentation.presets import KIND, PATCH_SCALE, Step, steps_of
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.pixels import hash_content
+from wastebench.datasets.process import warning_filter
 
 
 class Augmenter:
@@ -86,9 +86,8 @@ def _build(step: Step) -> Any:
     options = {key: value for key, value in step.items() if key not in (KIND, "always_apply")}
     if "transforms" in options:
         options["transforms"] = [_build(inner) for inner in options["transforms"]]
-    with warnings.catch_warnings():
-        # The library only warns of a misspelt or outdated option, and goes on without it.
-        warnings.filterwarnings("error", message=".*not valid for transform")
+    # The library only warns of a misspelt or outdated option, and goes on without it.
+    with warning_filter("error", ".*not valid for transform"):
         try:
             return known[kind](**options)
         except (ValueError, TypeError, UserWarning) as error:

@@ -2,11 +2,12 @@
 
 import base64
 import io
-import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
+
+from wastebench.datasets.process import shared, warning_filter
 
 COLOURS = ("#0f6c60", "#c84a1c", "#3465a4", "#d9a514", "#7d4f9e", "#5d6a72", "#c2568c", "#1c2429")
 _STYLE = {
@@ -40,15 +41,30 @@ class Plot:
         return "data:image/svg+xml;base64," + base64.b64encode(self.svg.encode()).decode()
 
 
-@contextmanager
-def plotting(columns: int = 1, height: float = 2.9, **options: Any) -> Iterator[Plot]:
+@shared
+def _styled() -> AbstractContextManager[None]:
     import matplotlib.rcsetup
-    from matplotlib.figure import Figure
 
     colours = {"axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS)}
-    with matplotlib.rc_context(_STYLE | colours), warnings.catch_warnings():  # type: ignore[arg-type]
-        # The browser draws the text, with fonts that matplotlib need not have.
-        warnings.filterwarnings("ignore", message="Glyph")
+    return matplotlib.rc_context(_STYLE | colours)  # type: ignore[arg-type]
+
+
+@contextmanager
+def plotting(columns: int = 1, height: float = 2.9, **options: Any) -> Iterator[Plot]:
+    """Draw with matplotlib, in the report's style.
+
+    Args:
+        columns: How many axes stand side by side.
+        height: In inches.
+        options: Passed to `Figure.subplots`.
+
+    Yields:
+        A plot whose `axes` to draw on. After the block, give it to a `Figure`.
+    """
+    from matplotlib.figure import Figure
+
+    # The browser draws the text, with fonts that matplotlib need not have.
+    with _styled(), warning_filter("ignore", "Glyph"):
         figure = Figure(figsize=(9.6, height), layout="constrained")
         plot = Plot(list(figure.subplots(1, columns, squeeze=False, **options)[0]))
         yield plot

@@ -79,6 +79,7 @@ class Batches(Dataset[Batch]):
             num_workers=workers,
             pin_memory=pinned,
             multiprocessing_context="fork",
+            generator=torch.Generator(),
             worker_init_fn=lambda _: cv2.setNumThreads(0),
         )
         return iter(loader)

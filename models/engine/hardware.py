@@ -6,13 +6,13 @@ import platform
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
 from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.process import is_claimed, shared
 from wastebench.datasets.progress import core_count
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.runtimes import Runtime, choose_runtime
@@ -45,12 +45,14 @@ class Hardware:
     @contextmanager
     def tuned(self) -> Iterator[None]:
         """Set up for many steps of one shape."""
-        if self.device == "cpu" and platform.libc_ver()[0] == "glibc":
-            with _keeping_freed_memory():
+        if self.device == "cpu":
+            # glibc never again adapts its thresholds once one is set, so the process must be ours.
+            can_keep = is_claimed() and platform.libc_ver()[0] == "glibc"
+            with _keeping_freed_memory() if can_keep else nullcontext():
                 yield
             return
         try:
-            with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            with _benchmarking_cudnn():
                 yield
         except torch.OutOfMemoryError as error:
             raise WastebenchError(
@@ -84,14 +86,12 @@ class Hardware:
         )
 
 
-def seed_torch(device: str, *key: int) -> None:
-    """Seeding each step, where dropout draws, leaves no random state for a checkpoint to hold."""
-    seed = int(np.random.SeedSequence(key).generate_state(1)[0])
-    torch.default_generator.manual_seed(seed)
-    if device != "cpu":
-        getattr(torch, device).manual_seed(seed)
+@shared
+def _benchmarking_cudnn() -> AbstractContextManager[None]:
+    return torch.backends.cudnn.flags(enabled=True, benchmark=True)
 
 
+@shared
 @contextmanager
 def _keeping_freed_memory() -> Iterator[None]:
     """Left alone, glibc unmaps each large tensor, and a third of a step goes on page faults."""

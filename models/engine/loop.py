@@ -13,10 +13,11 @@ from wastebench.datasets.progress import track
 from wastebench.models.engine.batches import Batch, Batches
 from wastebench.models.engine.checkpoint import Checkpoint, Progress, snapshot
 from wastebench.models.engine.classifier import Classifier
-from wastebench.models.engine.hardware import Hardware, seed_torch
+from wastebench.models.engine.hardware import Hardware
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.history import Epoch
 from wastebench.models.runtimes import as_input
+from wastebench.models.seeding import seeded
 
 # Fewer images than this give no usable statistics, so the stored ones are used.
 _LEAST_TO_NORMALISE = 4
@@ -80,8 +81,9 @@ def train_network(
             group["lr"] = now * group["boost"]
         if forward is network and step < steps.start + _SETTLING_STEPS:
             _average_statistics(momenta, step)
-        seed_torch(device, seed, step)
-        learn(batch)
+        # Seeding each step, where dropout draws, leaves no random state for a checkpoint to hold.
+        with seeded(device, seed, step):
+            learn(batch)
         progress.step = step + 1
         if progress.step % per_epoch == 0:
             loss, accuracy = (progress.totals / per_epoch).tolist()

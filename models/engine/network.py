@@ -19,10 +19,11 @@ from wastebench.models.calibration import calibrate, seen_classes
 from wastebench.models.contract import Adapter, Examples, Settings
 from wastebench.models.engine.checkpoint import snapshot
 from wastebench.models.engine.classifier import Classifier
-from wastebench.models.engine.hardware import Hardware, seed_torch
+from wastebench.models.engine.hardware import Hardware
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.history import Epoch
 from wastebench.models.preprocessing import Squeeze
+from wastebench.models.seeding import seeded
 
 if TYPE_CHECKING:
     from wastebench.datasets.augmentation.pipeline import Augmenter
@@ -79,7 +80,7 @@ class Network(Adapter):
         self.count_rows(train, rows)
         self.set_up(train)
         hardware = self._hardware
-        with self._own_random_state(), hardware.tuned():
+        with hardware.tuned():
             batches = Batches(
                 train,
                 rows,
@@ -104,8 +105,7 @@ class Network(Adapter):
     def set_up(self, train: Examples) -> None:
         """All that comes before the first step."""
         self._hardware = Hardware.choose(self.settings.precision)
-        with self._own_random_state():
-            seed_torch(self.device, self.seed)
+        with seeded(self.device, self.seed):
             self._place(self.build(fresh=True))
             self._check_size()
             offsets = seen_classes(train.labels, len(self.classes))
@@ -122,8 +122,7 @@ class Network(Adapter):
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self._hardware = Hardware.choose("fp32")
-        with self._own_random_state():
-            self._place(self._rebuilt(state))
+        self._place(self._rebuilt(state))
 
     def parameter_count(self) -> int:
         return sum(one.numel() for one in self.network.parameters())
@@ -147,7 +146,8 @@ class Network(Adapter):
         return self.outputs(self.network, images)
 
     def _end_epoch(self, train: Examples, validation: Examples, figures: tuple[Any, ...]) -> Epoch:
-        self.refresh(train)
+        with seeded(self.device, self.seed):
+            self.refresh(train)
         loss = accuracy = None
         predicted = np.empty(0, int)
         if len(validation):
@@ -179,7 +179,8 @@ class Network(Adapter):
         return cv2.resize(pixels, _THUMBNAIL, interpolation=cv2.INTER_AREA).ravel()
 
     def _rebuilt(self, state: Mapping[str, np.ndarray]) -> Classifier:
-        network = self.build(fresh=False)
+        with seeded():
+            network = self.build(fresh=False)
         # Some buffers take their size from the training set.
         for name, buffer in network.named_buffers():
             if name in state:
@@ -198,10 +199,6 @@ class Network(Adapter):
             raise WastebenchError(
                 f"This network does not take images of {self.side} px ({error}). Set another size."
             ) from error
-
-    def _own_random_state(self) -> Any:
-        """Seeding torch must not change what the caller's own code draws afterwards."""
-        return torch.random.fork_rng([] if self.device == "cpu" else [0], device_type=self.device)
 
 
 class _Exported(nn.Module):

@@ -1,6 +1,5 @@
 """Any scikit-learn classifier as a head. It is stored with skops, which runs no code to load."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from scipy.special import softmax
 
 from wastebench.datasets.balancing import Rows
 from wastebench.datasets.errors import WastebenchError, listing
+from wastebench.datasets.process import warning_filter
 from wastebench.models.calibration import calibrate
 from wastebench.models.contract import as_array
 
@@ -78,8 +78,7 @@ class SklearnHead:
         if weights and not has_fit_parameter(estimator, "sample_weight"):
             raise WastebenchError(f"{name} takes no weights; use --balance ros or smote.")
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", FutureWarning)
+            with warning_filter("ignore", category=FutureWarning):
                 features = head._standard(rows.blend(embeddings))
                 estimator.fit(features, labels[rows.first % len(labels)], **weights)
             head.scores(features[:1])

@@ -4,7 +4,6 @@ torch writes a placeholder for the estimator, and skl2onnx's graph becomes that 
 """
 
 import itertools
-import warnings
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from onnx.reference import ReferenceEvaluator
 from torch import nn
 
 from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.process import warning_filter
 from wastebench.models.exporting import DOMAIN, OPSET
 from wastebench.models.frozen.sklearn_head import LEAST_SHARE, SklearnHead
 
@@ -49,8 +49,7 @@ def _as_function(head: SklearnHead) -> FunctionProto:
     trial = np.random.default_rng(0).normal(size=(3, len(head.mean))).astype(np.float32)
     options: dict[str, Any] = {"zipmap": False} | ({"raw_scores": True} if head.has_margins else {})
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with warning_filter("ignore"):
             model = to_onnx(head.estimator, trial[:1], options=options, target_opset=OPSET)
             graph, evaluator = model.graph, ReferenceEvaluator(model)
             found: Any = evaluator.run(None, {graph.input[0].name: trial})

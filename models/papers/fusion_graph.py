@@ -1,13 +1,12 @@
 """Graph attention from new nodes to a stored bank of training nodes."""
 
-import warnings
-
 import torch
 from torch import nn
 
-with warnings.catch_warnings():
-    # As it loads, it uses a part of torch that is on its way out.
-    warnings.simplefilter("ignore", FutureWarning)
+from wastebench.datasets.process import warning_filter
+
+# As it loads, it uses a part of torch that is on its way out.
+with warning_filter("ignore", category=FutureWarning):
     from torch_geometric.nn import GATv2Conv
 
 WIDTH, LAST_WIDTH = 1024, 256

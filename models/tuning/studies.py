@@ -15,6 +15,7 @@ from optuna.pruners import MedianPruner, NopPruner
 from optuna.trial import TrialState
 
 from wastebench.datasets.pixels import hash_content
+from wastebench.datasets.process import errors_only
 from wastebench.models import cluster
 from wastebench.models.tuning.outcomes import COMPLETE, FAILED, PRUNED, Outcome
 from wastebench.models.tuning.plans import Plan
@@ -41,7 +42,6 @@ class Job(NamedTuple):
 
 class Studies:
     def __init__(self, database: Path, objective: Objective, space: Space) -> None:
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._storage = optuna.storages.get_storage(f"sqlite:///{database}")
         self._objective, self._space = objective, space
         self._redrawn = cache(objective.redrawn)
@@ -164,13 +164,14 @@ class Studies:
         objective = self._objective
         facts = [list(map(repr, self._space.items())), objective.key({}), details]
         name = f"{optimizer}-{hash_content(json.dumps(facts).encode())[:12]}"
-        study = optuna.create_study(
-            storage=self._storage,
-            study_name=name,
-            direction="maximize",
-            pruner=NopPruner(),
-            load_if_exists=True,
-        )
+        with errors_only("optuna"):
+            study = optuna.create_study(
+                storage=self._storage,
+                study_name=name,
+                direction="maximize",
+                pruner=NopPruner(),
+                load_if_exists=True,
+            )
         for killed in study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
             self._storage.set_trial_user_attr(killed._trial_id, OUTCOME, None)
             study.tell(killed.number, state=TrialState.FAIL)

@@ -9,6 +9,7 @@ import sys
 import typer
 
 from wastebench.cli import data, jobs, models, results, studies
+from wastebench.datasets.process import claim_process
 
 app = typer.Typer(
     help="From a folder of waste photos to a clean dataset, a classifier and an honest report.",
@@ -33,6 +34,7 @@ app.command("models")(models.list_models)
 
 
 def main() -> None:
+    claim_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A class name that the terminal's encoding lacks must not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")
