@@ -86,7 +86,19 @@ def measure(
     classes: Sequence[str],
     detail: str = PROBABILITIES,
 ) -> Metrics:
-    """With less `detail`, the rows hold only the predicted class, or that and its confidence."""
+    """Score predictions.
+
+    Args:
+        labels: Each item's true class, as an index into `classes`.
+        probabilities: A row for each item, and a column for each class.
+        groups: Each item's split group, which the accuracy's interval allows for.
+        classes: The classes' names.
+        detail: "labels" if a row only marks the predicted class, and "confidence" if it also has
+            that class's probability. Figures that need more are then None.
+
+    Returns:
+        The figures for the whole and for each class.
+    """
     is_full = detail == PROBABILITIES
     predicted = probabilities.argmax(axis=1)
     correct = predicted == labels
@@ -129,7 +141,15 @@ def macro_rates(labels: np.ndarray, predicted: np.ndarray) -> tuple[float, float
 
 
 def accuracy_interval(correct: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
-    """Korn and Graubard's 95% interval: Clopper–Pearson, on what the grouped items are worth."""
+    """Korn and Graubard's 95% interval: Clopper–Pearson, on what the grouped items are worth.
+
+    Args:
+        correct: Whether each item was classified rightly.
+        groups: Each item's split group.
+
+    Returns:
+        The lower and the upper bound, from 0 to 1.
+    """
     group = np.unique(groups, return_inverse=True)[1]
     sizes, accuracy = np.bincount(group), float(correct.mean())
     if len(sizes) < 2:

@@ -28,7 +28,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Standing:
+class OptimizerSummary:
     optimizer: str
     best: list[float]
     """Each finished run's best fitness."""
@@ -37,7 +37,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Duel:
+class PairwiseTest:
     first: str
     second: str
     difference: float
@@ -67,8 +67,8 @@ class Tuned:
     command: str
     """Trains the model at the best point, and scores it on the test items."""
     searches: list[Search]
-    standings: list[Standing]
-    duels: list[Duel]
+    standings: list[OptimizerSummary]
+    duels: list[PairwiseTest]
     sweep: list[Outcome]
     effects: list[Effect]
     between_settings: GroupTests | None
@@ -97,13 +97,13 @@ class Tuning:
     html: Path | None = None
 
 
-def standings(searches: Sequence[Search]) -> list[Standing]:
+def standings(searches: Sequence[Search]) -> list[OptimizerSummary]:
     bests: dict[str, list[float]] = {}
     for search in searches:
         if search.finished and any(one.state == COMPLETE for one in search.trials):
             bests.setdefault(search.optimizer, []).append(float(search.convergence[-1]))
     found = [
-        Standing(
+        OptimizerSummary(
             name, best, float(np.mean(best)), float(np.std(best, ddof=1)) if best[1:] else None
         )
         for name, best in bests.items()
@@ -111,11 +111,11 @@ def standings(searches: Sequence[Search]) -> list[Standing]:
     return sorted(found, key=lambda one: -one.mean)
 
 
-def duels(ranked: Sequence[Standing]) -> list[Duel]:
+def duels(ranked: Sequence[OptimizerSummary]) -> list[PairwiseTest]:
     pairs = list(combinations([one for one in ranked if len(one.best) > 1], 2))
     p_values = [rank_sum(first.best, second.best) for first, second in pairs]
     return [
-        Duel(first.optimizer, second.optimizer, first.mean - second.mean, p, corrected)
+        PairwiseTest(first.optimizer, second.optimizer, first.mean - second.mean, p, corrected)
         for (first, second), p, corrected in zip(pairs, p_values, holm(p_values), strict=True)
     ]
 

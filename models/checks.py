@@ -1,10 +1,4 @@
-"""The contract, as checks that anyone can run on a model of their own.
-
-from wastebench.models.checks import check_model
-
-def test_contract():
-    check_model(MyModel)
-"""
+"""The contract, as checks that anyone can run on a model of their own."""
 
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -50,9 +44,15 @@ class _Case:
 def check_model(
     model: type[Adapter] | str, settings: Mapping[str, Any] | None = None, *, learns: bool = True
 ) -> None:
-    """Fit `model` on a few drawn shapes, and raise `BrokenContract` if it breaks a rule.
+    """Fit a model on a few drawn shapes, and check that it keeps the contract.
 
-    Pass `learns=False` if `settings` leave it too little training to tell the shapes apart.
+    Args:
+        model: Its class, or its name for `--model`.
+        settings: As for `--set`, such as few epochs.
+        learns: False if `settings` leave it too little training to tell the shapes apart.
+
+    Raises:
+        BrokenContract: It breaks a rule.
     """
     spec = find_model(model) if isinstance(model, str) else ModelSpec(model.__name__, model)
     rules = {rule: text for rule, text in _RULES.items() if learns or rule is not _learns}
@@ -79,7 +79,7 @@ def _learns(case: _Case) -> bool:
     return bool((case.answers.argmax(axis=1) == case.test.labels).mean() > 0.8)
 
 
-def _ignores_company(case: _Case) -> bool:
+def _is_batch_invariant(case: _Case) -> bool:
     images, answers = case.test.images, case.answers
     return (
         case.agrees(case.model.probabilities(images[::-1]), answers[::-1])
@@ -112,7 +112,7 @@ def _repeats(case: _Case) -> bool:
 
 _RULES: dict[Callable[[_Case], bool], str] = {
     _learns: "it does not tell three shapes apart, where the second of four classes has no items",
-    _ignores_company: "an image's answer depends on the other images or on their order",
+    _is_batch_invariant: "an image's answer depends on the other images or on their order",
     _reads_through_pixels: "it reads files itself, and so misses flips; use Pixels or Embedder",
     _restores: "a model restored from its state answers differently",
     _repeats: "the same seed gives a different model",

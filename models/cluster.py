@@ -1,16 +1,14 @@
-"""Spreading work over a Ray cluster. Without one, the same functions run here, in turn."""
+"""Joining a Ray cluster, for `parallel` to spread work over."""
 
 import logging
 import os
 import signal
 import socket
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -19,6 +17,7 @@ from typing import Any, ParamSpec, TypeVar
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.home import home
 from wastebench.datasets.process import claim_process, errors_only, shared
+from wastebench.models import parallel
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,64 +29,12 @@ _LIBRARIES = ("wastebench", "torch", "timm")
 
 
 @dataclass(frozen=True)
-class _Terms:
+class _WorkerConfig:
     """What a worker must share with the command, for its results to be the command's own."""
 
     marker: Path
     runtime: str
     versions: dict[str, str]
-
-
-@dataclass(frozen=True)
-class _Cluster:
-    task: Any
-    terms: _Terms
-    slots: int
-
-
-_current: ContextVar[_Cluster | None] = ContextVar("cluster", default=None)
-
-
-def slots() -> int:
-    """How many jobs the cluster runs at once, or 0 if there is none."""
-    cluster = _current.get()
-    return cluster.slots if cluster else 0
-
-
-def spread(work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
-    """Map in order. A job whose worker dies is given to another."""
-    cluster = _current.get()
-    if cluster is None:
-        yield from map(work, jobs)
-        return
-    import ray
-
-    def result(pending: Any) -> R:
-        try:
-            return ray.get(pending)
-        except ray.exceptions.RayTaskError as error:
-            if isinstance(error.cause, WastebenchError):
-                raise WastebenchError(str(error.cause)) from error
-            if isinstance(error.cause, ModuleNotFoundError):
-                raise WastebenchError(f"A Ray worker lacks {error.cause.name}.") from error
-            raise
-        except ray.exceptions.RayError as error:
-            raise WastebenchError(
-                f"The Ray cluster could not finish a job ({type(error).__name__}). See its logs, "
-                "and run the command again: it goes on from there."
-            ) from error
-
-    shared, pending = ray.put(work), deque[Any]()
-    try:
-        for job in jobs:
-            pending.append(cluster.task.remote(cluster.terms, shared, job))
-            if len(pending) > 4 * cluster.slots:
-                yield result(pending.popleft())
-        while pending:
-            yield result(pending.popleft())
-    finally:
-        for unwanted in pending:
-            ray.cancel(unwanted)
 
 
 def takes_ray(command: Callable[P, R]) -> Callable[P, R]:
@@ -127,12 +74,13 @@ def on_cluster(address: str) -> Iterator[None]:
         cores = max(1, int(min(node["CPU"] / (node["GPU"] if gpus else 1) for node in nodes)))
         count = sum(int(node["GPU"] if gpus else node["CPU"] // cores) for node in nodes)
         options: dict[str, Any] = {"num_cpus": cores, "num_gpus": gpus, **_TASK}
-        terms = _Terms(Path(marker.name), runtime.name, _versions())
-        token = _current.set(_Cluster(ray.remote(**options)(_work), terms, max(1, count)))
+        config = _WorkerConfig(Path(marker.name), runtime.name, _versions())
+        submit: Any = partial(ray.remote(**options)(_work).remote, config)
+        token = parallel.current.set(parallel.Cluster(submit, max(1, count)))
         try:
             yield
         finally:
-            _current.reset(token)
+            parallel.current.reset(token)
 
 
 @shared
@@ -176,17 +124,17 @@ def _undoing_rays_hooks() -> Iterator[None]:
             signal.signal(signal.SIGTERM, handler or signal.SIG_DFL)
 
 
-def _work(terms: _Terms, work: Callable[[T], R], job: T) -> R:
+def _work(config: _WorkerConfig, work: Callable[[T], R], job: T) -> R:
     node = f"The Ray node {socket.gethostname()}"
-    if not terms.marker.exists():
+    if not config.marker.exists():
         raise WastebenchError(
-            f"{node} does not share {terms.marker.parent}. Put WASTEBENCH_HOME and the photos on "
+            f"{node} does not share {config.marker.parent}. Put WASTEBENCH_HOME and the photos on "
             "storage that every node has at the same path."
         )
-    if _versions() != terms.versions:
-        raise WastebenchError(f"{node} has {_versions()}. Install {terms.versions} on it.")
+    if _versions() != config.versions:
+        raise WastebenchError(f"{node} has {_versions()}. Install {config.versions} on it.")
     claim_process()
-    os.environ.update(WASTEBENCH_HOME=str(terms.marker.parent), WASTEBENCH_RUNTIME=terms.runtime)
+    os.environ.update(WASTEBENCH_HOME=str(config.marker.parent), WASTEBENCH_RUNTIME=config.runtime)
     return work(job)
 
 

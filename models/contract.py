@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
@@ -19,12 +20,20 @@ from wastebench.models.history import Epoch, History
 if TYPE_CHECKING:
     from torch import nn
 
+    from wastebench.datasets.augmentation.pipeline import Augmenter
+
 Augmentation = Annotated[str, AfterValidator(resolve)]
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Labelled images. `labels` index the model's classes; a group's items belong together."""
+    """Labelled images.
+
+    Args:
+        images: References to read through `Pixels` or `Embedder`.
+        labels: Each image's index into the model's classes.
+        groups: Each image's split group. Any further split must keep a group whole.
+    """
 
     images: Sequence[ImageRef]
     labels: np.ndarray
@@ -52,6 +61,11 @@ class Adapter(ABC):
     """A classifier. It is handed only what it may learn from, and never a test label.
 
     The first line of a subclass's docstring describes it in `wastebench models`.
+
+    Args:
+        classes: The classes' names. One may have no training items.
+        seed: All that is random in a fit must follow from it.
+        settings: Values for the fields of `settings_type`.
     """
 
     settings_type: ClassVar[type[Settings]] = Settings
@@ -83,32 +97,67 @@ class Adapter(ABC):
 
     @abstractmethod
     def fit(self, train: Examples, validation: Examples) -> None:
-        """Learn from `train`. `validation` may choose an epoch or a threshold."""
+        """Learn.
+
+        Args:
+            train: The items to learn from.
+            validation: Items that may choose an epoch or a threshold. There may be none.
+        """
 
     @abstractmethod
     def predict_proba(self, images: Sequence[ImageRef]) -> np.ndarray:
-        """Images by classes. A row must not depend on the other images or on their order."""
+        """Classify.
+
+        Args:
+            images: At least one. An answer must not depend on the others or on their order.
+
+        Returns:
+            A row of probabilities for each image, with a column for each class.
+        """
 
     @abstractmethod
     def state(self) -> dict[str, np.ndarray]:
-        """All that was learnt, as numeric arrays. They are stored as safetensors."""
+        """Give all that was learnt, to be stored as safetensors.
+
+        Returns:
+            Numeric arrays, by name.
+        """
 
     @abstractmethod
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        """Become the model that gave `state`."""
+        """Become a fitted model.
+
+        Args:
+            state: What `state` gave, in a model with the same classes and settings.
+        """
 
     def out_of_fold(self) -> np.ndarray | None:
-        """Probabilities for the training items from fits that left their groups out, if cheap."""
+        """Predict the training items, if that is cheap.
+
+        Returns:
+            Each one's probabilities from a fit that left its group out, or None.
+        """
         return None
 
     def as_module(self) -> "nn.Module":
-        """For ONNX: from a photo of 1 × 3 × H × W values up to 255, to 1 × classes."""
+        """Give the model in a form that can be exported to ONNX.
+
+        Returns:
+            A module from a photo of 1 × 3 × H × W values up to 255, to 1 × classes probabilities.
+        """
         raise WastebenchError(
             f"{type(self).__name__} has no `as_module` method, so it cannot be exported to ONNX."
         )
 
     def exhibits(self, images: Sequence[ImageRef]) -> list[Exhibit]:
-        """Pictures of how it works, and of how it saw `images`, for the report."""
+        """Show the model's workings in the report.
+
+        Args:
+            images: A few test photos.
+
+        Returns:
+            Pictures of how it works, and of how it saw those photos.
+        """
         return []
 
     def parameter_count(self) -> int:
@@ -118,7 +167,15 @@ class Adapter(ABC):
         """Fail now, before any long work, if the settings cannot be met."""
 
     def balanced(self, train: Examples, looks: Callable[[], np.ndarray] | None = None) -> Rows:
-        """The rows that `--balance` asks for. `looks` gives SMOTE a vector for each item."""
+        """Balance the classes as `--balance` asks.
+
+        Args:
+            train: The training items.
+            looks: Gives a vector for each of them. Only SMOTE calls it.
+
+        Returns:
+            The rows to train on: each an item, or a blend of two, with its weight.
+        """
         rows = balance(train.labels, self.settings.balance, seed=self.seed, looks=looks)
         self.count_rows(train, rows)
         return rows
@@ -182,6 +239,16 @@ class Adapter(ABC):
         return found.reshape(len(images), -1, len(self.classes)).mean(axis=1)
 
 
+@lru_cache(maxsize=8)
+def load_augmenter(augment: str, side: int) -> "Augmenter":
+    """Tried on a blank image. Only this imports albumentations, which predicting has no use for."""
+    from wastebench.datasets.augmentation.pipeline import Augmenter
+
+    augmenter = Augmenter(augment)
+    augmenter(np.zeros((side, side, 3), np.uint8), (0,))
+    return augmenter
+
+
 def as_array(text: str | bytes) -> np.ndarray:
     """Text or bytes, in a form that a model's state can hold."""
     return np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8)
@@ -191,7 +258,7 @@ def prefixed(prefix: str, state: Mapping[str, Any]) -> dict[str, Any]:
     return {f"{prefix}.{name}": value for name, value in state.items()}
 
 
-def under(prefix: str, state: Mapping[str, Any]) -> dict[str, Any]:
+def unprefixed(prefix: str, state: Mapping[str, Any]) -> dict[str, Any]:
     """What `prefixed` put there."""
     start = f"{prefix}."
     return {name.removeprefix(start): state[name] for name in state if name.startswith(start)}

@@ -49,7 +49,14 @@ class FrozenNetwork(ABC):
         """
 
     def embed(self, images: Sequence[ImageRef]) -> np.ndarray:
-        """A float16 row for each image. Only content that was never embedded is computed."""
+        """Embed images. Only content that is not in the cache is computed.
+
+        Args:
+            images: Such as `Examples.images`.
+
+        Returns:
+            A float16 row for each.
+        """
         embeddings = np.empty((len(images), 0), np.float16)
         for rows, embedding in self._each(images):
             if embeddings.size == 0:
@@ -106,7 +113,13 @@ class FrozenNetwork(ABC):
 
 
 class Embedder(FrozenNetwork):
-    """Any timm network, by default DINOv2-S at the working size."""
+    """A frozen timm network.
+
+    Args:
+        runtime: The device and precision. By default, the fastest here.
+        backbone: Its name in timm. By default DINOv2-S.
+        side: The input's size. By default the network's own, or the working size for DINOv2-S.
+    """
 
     def __init__(
         self, runtime: Runtime | None = None, *, backbone: str = BACKBONE, side: int | None = None

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.pixels import ImageRef
-from wastebench.models.contract import Adapter, Examples, Settings, prefixed, under
+from wastebench.models.contract import Adapter, Examples, Settings, prefixed, unprefixed
 from wastebench.models.registry import find_model, register_model
 from wastebench.models.training import fit_model
 
@@ -76,16 +76,16 @@ class Ensemble(Adapter):
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         for number, member in enumerate(self.members):
-            member.restore(under(str(number), state))
+            member.restore(unprefixed(str(number), state))
 
     def parameter_count(self) -> int:
         return sum(member.parameter_count() for member in self.members)
 
     def as_module(self) -> "nn.Module":
-        from wastebench.models.exporting import whole_module
+        from wastebench.models.onnx_export import inference_module
         from wastebench.models.preprocessing import Averaged
 
-        return Averaged([whole_module(member) for member in self.members])
+        return Averaged([inference_module(member) for member in self.members])
 
     def describe(self) -> str:
         told = [member.describe() for member in self.members]

@@ -28,10 +28,10 @@ class Normalise(nn.Module):
     mean: torch.Tensor
     deviation: torch.Tensor
 
-    def __init__(self, wanted: Input) -> None:
+    def __init__(self, spec: Input) -> None:
         super().__init__()
         for name in ("mean", "deviation"):
-            values = torch.tensor(getattr(wanted, name)).view(-1, 1, 1)
+            values = torch.tensor(getattr(spec, name)).view(-1, 1, 1)
             self.register_buffer(name, values, persistent=False)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:

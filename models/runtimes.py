@@ -13,7 +13,7 @@ from torch import nn
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import in_threads
-from wastebench.models import cluster
+from wastebench.models import parallel
 from wastebench.models.linears import Int8Linear, PackedLinear
 
 T = TypeVar("T")
@@ -67,16 +67,16 @@ class Runtime:
 
         On a cluster it is sent to the workers, and so must hold nothing but a network.
         """
-        if not cluster.slots() or len(images) <= _LEAST_SHARE:
+        if not parallel.slots() or len(images) <= _LEAST_SHARE:
             yield from self.infer_here(forward, images, side)
             return
-        share = min(max(len(images) // (4 * cluster.slots()), _LEAST_SHARE), 128 * self.batch_size)
+        share = min(max(len(images) // (4 * parallel.slots()), _LEAST_SHARE), 128 * self.batch_size)
 
         def rows_of(some: Sequence[ImageRef]) -> np.ndarray:
             return np.array(list(self.infer_here(forward, some, side)))
 
         shares = (images[at : at + share] for at in range(0, len(images), share))
-        for rows in cluster.spread(rows_of, shares):
+        for rows in parallel.spread(rows_of, shares):
             yield from rows
 
     def infer_here(

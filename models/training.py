@@ -16,7 +16,7 @@ from wastebench.datasets.runs import OUT_OF_FOLD, TESTED, VALIDATED
 from wastebench.datasets.splits.allocation import allocate
 from wastebench.datasets.splits.plan import TEST, TRAIN, VAL
 from wastebench.datasets.taxonomy.names import in_natural_order
-from wastebench.models import cluster
+from wastebench.models import parallel
 from wastebench.models.contract import Adapter, Examples
 from wastebench.models.history import History
 from wastebench.models.saving import Answers, load_fold, save_fold
@@ -90,9 +90,9 @@ def train_over_split(
         return done
 
     # On a cluster it comes first, so that the folds find its embeddings and do not each make them.
-    kept = fit(model, "kept") if cluster.slots() else None
+    kept = fit(model, "kept") if parallel.slots() else None
     folds = in_natural_order(parts) if has_folds(parts) else []
-    answers = track(cluster.spread(answer_fold, range(len(folds))), "Training folds", len(folds))
+    answers = track(parallel.spread(answer_fold, range(len(folds))), "Training folds", len(folds))
     for fold, (answered, history) in zip(folds, answers, strict=True):
         probabilities[parts == fold] = answered
         histories.append(history)

@@ -17,7 +17,7 @@ from helpers import MATERIALS, cli, free_port, write
 from wastebench import WastebenchError
 from wastebench.datasets.home import home
 from wastebench.evaluation.robustness import under
-from wastebench.models import cluster
+from wastebench.models import cluster, parallel
 
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 os.environ.update(LOOPBACK_ONLY, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
@@ -68,7 +68,7 @@ def test_embeddings_and_a_networks_answers_are_those_of_one_machine(
     monkeypatch.setenv("WASTEBENCH_HOME", str(tmp_path))
     monkeypatch.setattr(Runtime, "infer_here", lambda *_: pytest.fail("It ran on the driver."))
     with cluster.on_cluster(nodes.address):
-        assert cluster.slots() == 2
+        assert parallel.slots() == 2
         together = Embedder().embed(images), network.probabilities(images)
     assert np.array_equal(alone[0], together[0])
     assert np.allclose(alone[1], together[1], atol=1e-6)
@@ -135,7 +135,7 @@ def test_a_node_that_lacks_the_home_is_named(nodes):
     with cluster.on_cluster(nodes.address):
         (marker := next(home().glob(".ray-*"))).unlink()
         with pytest.raises(WastebenchError, match="storage that every node has"):
-            list(cluster.spread(abs, [1]))
+            list(parallel.spread(abs, [1]))
         marker.touch()
 
 

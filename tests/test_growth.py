@@ -10,7 +10,7 @@ from helpers import drawing, encoded, write
 from wastebench.datasets.curation import copies, traits
 from wastebench.datasets.curation.neighbours import nearest_rows, unit_rows
 from wastebench.datasets.home import cache_folder
-from wastebench.models import head_start
+from wastebench.models import prefetch
 
 
 @pytest.mark.parametrize("count", [30, 1500])
@@ -69,7 +69,7 @@ def test_added_photos_alone_are_measured_and_the_old_groups_stay(
 
 def test_photos_are_embedded_while_others_are_decoded(api, photos, name, tmp_path, monkeypatch):
     monkeypatch.setenv("WASTEBENCH_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(head_start, "_has_idle_device", lambda: True)
+    monkeypatch.setattr(prefetch, "_has_idle_device", lambda: True)
     embedded, first = cache_folder("embeddings"), threading.Lock()
 
     def pause_after_the_first(image):
@@ -80,6 +80,6 @@ def test_photos_are_embedded_while_others_are_decoded(api, photos, name, tmp_pat
                 assert time.monotonic() < deadline
                 time.sleep(0.05)
 
-    with head_start.embedding_ahead() as hand_over:
+    with prefetch.prefetch_embeddings() as hand_over:
         api.ingest(photos, name=name, on_decoded=pause_after_the_first)
     assert first.locked()

@@ -20,7 +20,7 @@ from wastebench.datasets.curation.off_topic import example_graphics
 from wastebench.datasets.images import decode
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.models.calibration import threshold_for
-from wastebench.models.exporting import write_onnx
+from wastebench.models.onnx_export import write_onnx
 from wastebench.models.preprocessing import Squeeze
 
 

@@ -7,7 +7,7 @@ import yaml
 from helpers import MATERIALS, cli, write
 from spies import Spy
 from wastebench import WastebenchError
-from wastebench.evaluation.reproduction import running
+from wastebench.evaluation.reproduction import runner
 from wastebench.evaluation.reproduction.batch_graph import BatchGraphFusion
 from wastebench.evaluation.reproduction.recipes import built_in, load_recipe
 from wastebench.models.training import fit_model
@@ -62,7 +62,7 @@ def test_rows_share_trainings_and_a_second_call_goes_on(api, job, tmp_path, monk
         {"name": "half", "share": 0.5},
         {"name": "broken", "model": "spies:Scores"},
     ]
-    file, train = recipe(tmp_path, *rows, repeats=2), running.run_training
+    file, train = recipe(tmp_path, *rows, repeats=2), runner.run_training
 
     def interrupted(job, *more):
         if job.share < 1:
@@ -71,7 +71,7 @@ def test_rows_share_trainings_and_a_second_call_goes_on(api, job, tmp_path, monk
 
     Spy.fitted.clear()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(running, "run_training", interrupted)
+        patch.setattr(runner, "run_training", interrupted)
         api.reproduce(file, job.dataset)
     plain, dark, _, broken = api.reproduce(file, job.dataset).findings[0].lines
     first, second, half_of_first, half_of_second = Spy.fitted

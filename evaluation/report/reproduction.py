@@ -11,7 +11,7 @@ from wastebench.evaluation.report.document import Block, Document, Figure, Secti
 from wastebench.evaluation.report.formats import decimal, duration, interval, percent
 from wastebench.evaluation.report.plots import COLOURS, plotting
 from wastebench.evaluation.reproduction.recipes import Protocol
-from wastebench.evaluation.reproduction.running import Cell, Finding
+from wastebench.evaluation.reproduction.runner import Cell, Finding
 
 _COLUMNS = ["The paper claims", "Its protocol, here", "Honest protocol"]
 _EPOCHS = {

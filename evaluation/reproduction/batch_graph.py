@@ -32,8 +32,8 @@ class _BatchNetwork(FusionNetwork):
 
 class BatchGraphFusion(GraphFusion):
     def build(self, fresh: bool) -> Classifier:
-        wanted, body = input_of(self.settings.backbone), self.backbone(fresh, 0)
-        network = _BatchNetwork(wanted, body, len(self.classes), self.settings)
+        spec, body = input_of(self.settings.backbone), self.backbone(fresh, 0)
+        network = _BatchNetwork(spec, body, len(self.classes), self.settings)
         for layer in (network.graph.first, network.graph.second):
             layer.attention.res = None
         return network

@@ -40,7 +40,7 @@ class Batches(Dataset[Batch]):
         rows: Rows,
         *,
         side: int,
-        most: int,
+        max_size: int,
         augmenter: Augmenter,
         seed: int,
         with_plain: bool,
@@ -48,7 +48,7 @@ class Batches(Dataset[Batch]):
         self._train, self._rows = train, rows
         self._pixels, self._augmenter = Pixels(side), augmenter
         self._seed, self._with_plain = seed, with_plain
-        self.per_epoch = math.ceil(len(rows) / most)
+        self.per_epoch = math.ceil(len(rows) / max_size)
         self.size = math.ceil(len(rows) / self.per_epoch)
 
     def __getitem__(self, step: int) -> Batch:

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from wastebench.datasets.home import replacing
-from wastebench.models.contract import prefixed, under
+from wastebench.models.contract import prefixed, unprefixed
 from wastebench.models.history import Epoch
 
 _LEAST_SECONDS = 2
@@ -20,7 +20,7 @@ _MOST_TIME_SHARE = 0.02
 
 
 @dataclass
-class Progress:
+class TrainingState:
     step: int = 0
     epochs: list[Epoch] = field(default_factory=list)
     kept_epoch: int = 0
@@ -42,22 +42,22 @@ class Checkpoint:
         self._parameters = [one for group in optimizer.param_groups for one in group["params"]]
         self._due = time.monotonic() + _LEAST_SECONDS
 
-    def save_if_due(self, progress: Progress) -> None:
+    def save_if_due(self, state: TrainingState) -> None:
         """As often as it can be at a fiftieth of the time."""
         started = time.monotonic()
         if self._path is None or started < self._due:
             return
         tensors = {
             **prefixed("network", self._network.state_dict()),
-            **prefixed("kept", progress.kept_weights),
-            "totals": progress.totals,
+            **prefixed("kept", state.kept_weights),
+            "totals": state.totals,
         }
         for number, parameter in enumerate(self._parameters):
             tensors |= prefixed(f"optimizer.{number}", self._optimizer.state.get(parameter, {}))
         facts = {
-            "step": progress.step,
-            "epochs": list(map(asdict, progress.epochs)),
-            "kept_epoch": progress.kept_epoch,
+            "step": state.step,
+            "epochs": list(map(asdict, state.epochs)),
+            "kept_epoch": state.kept_epoch,
             "scaler": self._scaler.state_dict(),
         }
         with replacing(self._path) as draft:
@@ -65,19 +65,19 @@ class Checkpoint:
         now = time.monotonic()
         self._due = now + max(_LEAST_SECONDS, (now - started) / _MOST_TIME_SHARE)
 
-    def load(self) -> Progress:
+    def load(self) -> TrainingState:
         """Put the network and optimizer back. With no sound file, a fit starts over."""
         if self._path is None:
-            return Progress()
+            return TrainingState()
         try:
             with safe_open(self._path, "pt") as stored:
                 facts = json.loads(stored.metadata()["facts"])
                 tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
         except (OSError, SafetensorError):
-            return Progress()
-        self._network.load_state_dict(under("network", tensors))
+            return TrainingState()
+        self._network.load_state_dict(unprefixed("network", tensors))
         for number, parameter in enumerate(self._parameters):
-            for name, value in under(f"optimizer.{number}", tensors).items():
+            for name, value in unprefixed(f"optimizer.{number}", tensors).items():
                 # Fused optimizers walk memory, so moments must be laid out as their parameter is.
                 self._optimizer.state[parameter][name] = (
                     value.to(parameter.device)
@@ -86,8 +86,8 @@ class Checkpoint:
                 )
         self._scaler.load_state_dict(facts["scaler"])
         epochs = [Epoch(**epoch) for epoch in facts["epochs"]]
-        kept = under("kept", tensors)
-        return Progress(facts["step"], epochs, facts["kept_epoch"], kept, tensors["totals"])
+        kept = unprefixed("kept", tensors)
+        return TrainingState(facts["step"], epochs, facts["kept_epoch"], kept, tensors["totals"])
 
 
 def snapshot(tensors: dict[str, Any]) -> dict[str, torch.Tensor]:

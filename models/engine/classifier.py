@@ -10,15 +10,20 @@ from wastebench.models.pretrained import Input, Normalise
 
 
 class Classifier(nn.Module):
-    """From a batch with values from 0 to 1, to logits."""
+    """From a batch with values from 0 to 1, to logits.
+
+    Args:
+        spec: The size and the normalisation that `body` expects.
+        body: From a normalised batch to logits.
+        new: The parts of a pretrained `body` that have not been trained, and so learn faster.
+    """
 
     has_context: ClassVar[bool] = False
     """Whether training also passes `forward` the unaugmented pixels and each row's parents."""
 
-    def __init__(self, wanted: Input, body: nn.Module, new: Iterable[nn.Module] = ()) -> None:
-        """`new` holds the parts of a pretrained network that have not been trained."""
+    def __init__(self, spec: Input, body: nn.Module, new: Iterable[nn.Module] = ()) -> None:
         super().__init__()
-        self.normalise, self.body = Normalise(wanted), body
+        self.normalise, self.body = Normalise(spec), body
         self.new_parameters = {parameter for module in new for parameter in module.parameters()}
         self.sharpness = nn.Buffer(torch.ones(1))
         self.offsets: torch.Tensor = nn.Buffer(torch.zeros(1))

@@ -11,7 +11,7 @@ from torch import nn
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.progress import track
 from wastebench.models.engine.batches import Batch, Batches
-from wastebench.models.engine.checkpoint import Checkpoint, Progress, snapshot
+from wastebench.models.engine.checkpoint import Checkpoint, TrainingState, snapshot
 from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.hardware import Hardware
 from wastebench.models.engine.settings import NetworkSettings
@@ -33,7 +33,7 @@ def train_network(
     seed: int,
     end_epoch: Callable[[int, float, float, float], Epoch],
     checkpoints: Path | None,
-) -> Progress:
+) -> TrainingState:
     """Leave `network` as it was after its best epoch on validation items, or else its last.
 
     `end_epoch` is given the epoch's number, learning rate, loss and accuracy, and validates.
@@ -43,9 +43,9 @@ def train_network(
     optimizer = _optimizer(network, settings, device)
     scaler = torch.GradScaler(device, enabled=hardware.precision == "fp16")
     checkpoint = Checkpoint(checkpoints, network, optimizer, scaler)
-    progress = checkpoint.load()
-    progress.totals = progress.totals.to(device)
-    steps = range(progress.step, settings.epochs * per_epoch)
+    state = checkpoint.load()
+    state.totals = state.totals.to(device)
+    steps = range(state.step, settings.epochs * per_epoch)
     momenta = {layer: layer.momentum for layer in network.batch_norms()}
     forward: Any = network
     if hardware.compiles(settings, settings.epochs * per_epoch * batches.size):
@@ -63,7 +63,7 @@ def train_network(
         )
         loss = (weights * losses).mean()
         # Summed where they are: reading them would make the CPU wait for the GPU at every step.
-        progress.totals += torch.stack([loss.detach(), (logits.argmax(1) == labels).float().mean()])
+        state.totals += torch.stack([loss.detach(), (logits.argmax(1) == labels).float().mean()])
         scaler.scale(loss).backward()
         if settings.clip:
             scaler.unscale_(optimizer)
@@ -84,21 +84,21 @@ def train_network(
         # Seeding each step, where dropout draws, leaves no random state for a checkpoint to hold.
         with seeded(device, seed, step):
             learn(batch)
-        progress.step = step + 1
-        if progress.step % per_epoch == 0:
-            loss, accuracy = (progress.totals / per_epoch).tolist()
-            progress.totals.zero_()
+        state.step = step + 1
+        if state.step % per_epoch == 0:
+            loss, accuracy = (state.totals / per_epoch).tolist()
+            state.totals.zero_()
             if not math.isfinite(loss):
                 raise WastebenchError(
                     f"Training diverged at a learning rate of {rate:g}. Set a lower one."
                 )
-            _record(progress, end_epoch(progress.step // per_epoch, now, loss, accuracy), network)
-            if 0 < settings.patience <= len(progress.epochs) - progress.kept_epoch:
+            _record(state, end_epoch(state.step // per_epoch, now, loss, accuracy), network)
+            if 0 < settings.patience <= len(state.epochs) - state.kept_epoch:
                 break
-        checkpoint.save_if_due(progress)
-    network.load_state_dict(progress.kept_weights)
+        checkpoint.save_if_due(state)
+    network.load_state_dict(state.kept_weights)
     network.eval()
-    return progress
+    return state
 
 
 def _start_training(network: Classifier, batch_size: int) -> None:
@@ -116,15 +116,15 @@ def _average_statistics(momenta: dict[Any, Any], step: int) -> None:
         )
 
 
-def _record(progress: Progress, epoch: Epoch, network: Classifier) -> None:
+def _record(state: TrainingState, epoch: Epoch, network: Classifier) -> None:
     def merit(one: Epoch) -> tuple[float, float]:
         if one.validation_accuracy is None or one.validation_loss is None:
             return one.number, 0
         return one.validation_accuracy, -one.validation_loss
 
-    progress.epochs.append(epoch)
-    if max(progress.epochs, key=merit) is epoch:
-        progress.kept_epoch, progress.kept_weights = epoch.number, snapshot(network.state_dict())
+    state.epochs.append(epoch)
+    if max(state.epochs, key=merit) is epoch:
+        state.kept_epoch, state.kept_weights = epoch.number, snapshot(network.state_dict())
 
 
 def _usual_rate(network: Classifier, settings: NetworkSettings) -> float:

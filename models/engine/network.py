@@ -2,8 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import cv2
 import numpy as np
@@ -16,7 +15,7 @@ from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import console, track, tracked_map
 from wastebench.models.calibration import calibrate, seen_classes
-from wastebench.models.contract import Adapter, Examples, Settings
+from wastebench.models.contract import Adapter, Examples, Settings, load_augmenter
 from wastebench.models.engine.checkpoint import snapshot
 from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.hardware import Hardware
@@ -24,9 +23,6 @@ from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.history import Epoch
 from wastebench.models.preprocessing import Squeeze
 from wastebench.models.seeding import seeded
-
-if TYPE_CHECKING:
-    from wastebench.datasets.augmentation.pipeline import Augmenter
 
 _THUMBNAIL = (16, 16)
 
@@ -49,7 +45,14 @@ class Network(Adapter):
 
     @abstractmethod
     def build(self, fresh: bool) -> Classifier:
-        """If not `fresh`, a stored state is about to be loaded, so no weights need fetching."""
+        """Make the network.
+
+        Args:
+            fresh: False if a stored state is about to be loaded, so no weights need fetching.
+
+        Returns:
+            A `Classifier` for images of `self.side` px, with a logit for each of `self.classes`.
+        """
 
     @property
     def device(self) -> str:
@@ -66,7 +69,7 @@ class Network(Adapter):
 
     def check_ready(self) -> None:
         Hardware.choose(self.settings.precision)
-        self._augmenter(np.zeros((self.side, self.side, 3), np.uint8), (0,))
+        load_augmenter(self.settings.augment, self.side)
 
     def fit(self, train: Examples, validation: Examples) -> None:
         # These bring in albumentations, which predicting has no use for.
@@ -85,8 +88,8 @@ class Network(Adapter):
                 train,
                 rows,
                 side=self.side,
-                most=settings.batch_size,
-                augmenter=self._augmenter,
+                max_size=settings.batch_size,
+                augmenter=load_augmenter(settings.augment, self.side),
                 seed=self.seed,
                 with_plain=self.network.has_context,
             )
@@ -166,12 +169,6 @@ class Network(Adapter):
             told = f"Epoch {epoch.number}/{self.settings.epochs}: loss {epoch.train_loss:.3f}"
             console.print(f"{'':10}{told}{checked}", style="dim")
         return epoch
-
-    @cached_property
-    def _augmenter(self) -> "Augmenter":
-        from wastebench.datasets.augmentation.pipeline import Augmenter
-
-        return Augmenter(self.settings.augment)
 
     def _thumbnail(self, image: ImageRef) -> np.ndarray:
         """What SMOTE compares. Asking for it also caches the pixels that training will read."""

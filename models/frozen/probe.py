@@ -1,7 +1,7 @@
 """A head on the embeddings of frozen networks. With its defaults, this is the default model."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,14 @@ from torch import nn
 from wastebench.datasets.augmentation.presets import NONE
 from wastebench.datasets.balancing import Rows
 from wastebench.datasets.pixels import ImageRef, edited
-from wastebench.models.contract import Adapter, Augmentation, Examples, Settings, as_array
+from wastebench.models.contract import (
+    Adapter,
+    Augmentation,
+    Examples,
+    Settings,
+    as_array,
+    load_augmenter,
+)
 from wastebench.models.embedding import BACKBONE, Embedder, FrozenNetwork
 from wastebench.models.frozen.head import LANDMARKS, KernelHead, fit_head
 from wastebench.models.frozen.sklearn_head import SklearnHead, new_estimator
@@ -83,7 +90,7 @@ class Probe(Adapter):
         if self.settings.head != KERNEL:
             new_estimator(self.settings.head, self.settings.head_options, self.seed)
         if self.settings.augment != NONE:
-            self._augmenter(np.zeros((self.side, self.side, 3), np.uint8), (0,))
+            load_augmenter(self.settings.augment, self.side)
 
     def fit(self, train: Examples, validation: Examples) -> None:
         settings, count = self.settings, len(train)
@@ -171,17 +178,11 @@ class Probe(Adapter):
     def _embed(self, images: Sequence[ImageRef]) -> np.ndarray:
         return _side_by_side([network.embed(images) for network in self._networks])
 
-    @cached_property
-    def _augmenter(self) -> Any:
-        from wastebench.datasets.augmentation.pipeline import Augmenter
-
-        return Augmenter(self.settings.augment)
-
     def _view(self, image: ImageRef, number: int) -> ImageRef:
         # Drawn by content, so that folds and later runs find its embedding in the cache.
         draw = (self.seed, number, image.seed)
-        name = f"{self._augmenter.identity} {draw}"
-        return edited(image, name, partial(self._augmenter, draw=draw))
+        augmenter = load_augmenter(self.settings.augment, self.side)
+        return edited(image, f"{augmenter.identity} {draw}", partial(augmenter, draw=draw))
 
 
 def _side_by_side(blocks: Sequence[np.ndarray]) -> np.ndarray:

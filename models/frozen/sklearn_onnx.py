@@ -14,8 +14,8 @@ from torch import nn
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.process import warning_filter
-from wastebench.models.exporting import DOMAIN, OPSET
 from wastebench.models.frozen.sklearn_head import LEAST_SHARE, SklearnHead
+from wastebench.models.onnx_export import DOMAIN, OPSET
 
 _numbers = itertools.count()
 

@@ -52,24 +52,24 @@ class ZeroShot(Adapter):
         prompts = [prompt.format(name) for name in self._names for prompt in _PROMPTS]
         texts, scale = self._siglip.embed_texts(prompts)
         by_class = unit_rows(texts).reshape(len(self.classes), len(_PROMPTS), -1)
-        self._meanings = scale * unit_rows(by_class.mean(axis=1))
+        self._text_embeddings = scale * unit_rows(by_class.mean(axis=1))
 
     def predict_proba(self, images: Sequence[ImageRef]) -> np.ndarray:
         pictures = unit_rows(self._siglip.embed(images)[:, -WIDTH:])
-        return softmax(pictures.astype(np.float64) @ self._meanings.T, axis=1)
+        return softmax(pictures.astype(np.float64) @ self._text_embeddings.T, axis=1)
 
     def state(self) -> dict[str, np.ndarray]:
-        return {"meanings": self._meanings, "runtime": as_array(self._siglip.runtime.name)}
+        return {"meanings": self._text_embeddings, "runtime": as_array(self._siglip.runtime.name)}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        self._meanings = state["meanings"]
+        self._text_embeddings = state["meanings"]
         self._siglip = Siglip(self._version, runtime_like(state["runtime"].tobytes().decode()))
 
     def parameter_count(self) -> int:
         return self._siglip.parameter_count()
 
     def as_module(self) -> nn.Module:
-        return nn.Sequential(self._siglip.as_module(), _Match(self._meanings))
+        return nn.Sequential(self._siglip.as_module(), _Match(self._text_embeddings))
 
 
 class _Match(nn.Module):

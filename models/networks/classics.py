@@ -87,6 +87,6 @@ class Join(nn.Module):
         stacked = torch.stack(columns)
         if not self.training:
             return stacked.mean(dim=0)
-        luck = torch.rand(len(columns), 1, 1, 1, 1, device=stacked.device)
-        kept = ((luck >= self.drop) | (luck == luck.max())).to(stacked.dtype)
+        draws = torch.rand(len(columns), 1, 1, 1, 1, device=stacked.device)
+        kept = ((draws >= self.drop) | (draws == draws.max())).to(stacked.dtype)
         return (stacked * kept).sum(dim=0) / kept.sum()

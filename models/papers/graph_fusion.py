@@ -42,8 +42,8 @@ class FusionSettings(BackboneSettings):
 class FusionNetwork(Classifier):
     has_context = True
 
-    def __init__(self, wanted: Input, body: Any, classes: int, settings: FusionSettings) -> None:
-        super().__init__(wanted, body)
+    def __init__(self, spec: Input, body: Any, classes: int, settings: FusionSettings) -> None:
+        super().__init__(spec, body)
         self.has_histogram = settings.histogram
         self.attention = Attention(body.num_features) if settings.attention else nn.Identity()
         self.reduce = nn.Sequential(
@@ -127,8 +127,8 @@ class GraphFusion(OnBackbone):
     network: FusionNetwork
 
     def build(self, fresh: bool) -> Classifier:
-        wanted, body = input_of(self.settings.backbone), self.backbone(fresh, 0)
-        return FusionNetwork(wanted, body, len(self.classes), self.settings)
+        spec, body = input_of(self.settings.backbone), self.backbone(fresh, 0)
+        return FusionNetwork(spec, body, len(self.classes), self.settings)
 
     def prepare(self, train: Examples) -> None:
         network = self.network

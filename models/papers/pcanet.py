@@ -103,12 +103,12 @@ class PcaNet(nn.Module):
         from threadpoolctl import threadpool_limits
 
         # Each region draws a number, and the lowest stay: an even sample in fixed memory.
-        rng, kept, luck = np.random.default_rng(seed), np.empty((0, self.region**2)), np.empty(0)
+        rng, kept, draws = np.random.default_rng(seed), np.empty((0, self.region**2)), np.empty(0)
         for pixels in batches:
             regions = self.regions(grey(pixels)).flatten(1).numpy()
-            luck = np.concatenate([luck, rng.random(len(regions))])
-            stay = luck.argsort()[:_MOST_CLUSTERED]
-            kept, luck = np.concatenate([kept, regions])[stay], luck[stay]
+            draws = np.concatenate([draws, rng.random(len(regions))])
+            stay = draws.argsort()[:_MOST_CLUSTERED]
+            kept, draws = np.concatenate([kept, regions])[stay], draws[stay]
         count = min(self.groups, len(np.unique(kept, axis=0)))
         # Its threads add up in any order, which would let a seed give other centres.
         with threadpool_limits(1, "openmp"):

@@ -28,7 +28,7 @@ def ended_trials(study: Study) -> list[FrozenTrial]:
     ]
 
 
-def yardstick(name: str, *key: int) -> BaseSampler:
+def baseline_sampler(name: str, *key: int) -> BaseSampler:
     """For one trial. Seeding each by its place lets a resumed study go on as it would have."""
     seed = int(np.random.SeedSequence(key).generate_state(1)[0])
     return (
@@ -38,13 +38,13 @@ def yardstick(name: str, *key: int) -> BaseSampler:
     )
 
 
-def yardstick_guesses(
+def baseline_guesses(
     name: str, space: Space, seed: tuple[int, ...], places: Iterable[int]
 ) -> Iterator[dict[str, Any]]:
     """The points of the trials at those `places`, as far as they owe nothing to earlier ones."""
     for place in places:
         if name == "random" or place < _TPE_STARTUP:
-            yield create_study(sampler=yardstick(name, *seed, place)).ask(space).params
+            yield create_study(sampler=baseline_sampler(name, *seed, place)).ask(space).params
 
 
 class SwarmSampler(BaseSampler):

@@ -16,15 +16,15 @@ from optuna.trial import TrialState
 
 from wastebench.datasets.pixels import hash_content
 from wastebench.datasets.process import errors_only
-from wastebench.models import cluster
+from wastebench.models import parallel
 from wastebench.models.tuning.outcomes import COMPLETE, FAILED, PRUNED, Outcome
 from wastebench.models.tuning.plans import Plan
 from wastebench.models.tuning.sampler import (
     OUTCOME,
     SwarmSampler,
+    baseline_guesses,
+    baseline_sampler,
     ended_trials,
-    yardstick,
-    yardstick_guesses,
 )
 from wastebench.models.tuning.space import Space, rounded, sweep_values
 from wastebench.models.tuning.swarms import SWARMS, share_gone
@@ -82,11 +82,11 @@ class Studies:
             return min(1, max(by_trials, time_gone()))
 
         def likely_next() -> Iterator[Job]:
-            places = range(len(outcomes) + 1, plan.trials or sys.maxsize)[: 2 * cluster.slots()]
+            places = range(len(outcomes) + 1, plan.trials or sys.maxsize)[: 2 * parallel.slots()]
             guesses = (
                 study.sampler.guesses(study, map(clock, places))
                 if isinstance(study.sampler, SwarmSampler)
-                else yardstick_guesses(plan.optimizer, self._space, seed, places)
+                else baseline_guesses(plan.optimizer, self._space, seed, places)
             )
             yield from (Job(0, rounded(guess)) for guess in guesses)
 
@@ -97,7 +97,7 @@ class Studies:
             if not plan.trials and sum(one.repeated for one in last) == _MOST_REPEATS_IN_A_ROW:
                 return
             if plan.optimizer not in SWARMS:
-                study.sampler = yardstick(plan.optimizer, *seed, len(outcomes))
+                study.sampler = baseline_sampler(plan.optimizer, *seed, len(outcomes))
             trial = study.ask(self._space)
             point = rounded({key: trial.params[key] for key in self._space})
             outcomes.append(self._try(study, trial, Job(0, point), likely_next(), stopped))
@@ -118,7 +118,7 @@ class Studies:
         likely_next: Iterable[Job],
         stopped: dict[str, Outcome],
     ) -> Outcome:
-        def is_poor(step: Step) -> bool:
+        def should_prune(step: Step) -> bool:
             trial.report(step.figures["fitness"], step.epoch)
             return not step.is_last and trial.should_prune()
 
@@ -126,12 +126,12 @@ class Studies:
         if earlier := self.known.get(key) or stopped.get(key):
             outcome = replace(earlier, point=dict(job.point), seconds=0, repeated=True)
         else:
-            if cluster.slots():
+            if parallel.slots():
                 if key not in self._ahead:
                     self._run_ahead(job, likely_next, stopped)
-                outcome = replace(self._ahead.pop(key).judged(is_poor), point=dict(job.point))
+                outcome = replace(self._ahead.pop(key).judged(should_prune), point=dict(job.point))
             else:
-                outcome = self._redrawn(job.repeat).attempt(job.point, is_poor).outcome
+                outcome = self._redrawn(job.repeat).attempt(job.point, should_prune).outcome
             (self.known if outcome.state == COMPLETE else stopped)[key] = outcome
         trial.set_user_attr(OUTCOME, asdict(outcome))
         study.tell(
@@ -149,7 +149,7 @@ class Studies:
         """
         batch, objective = {self._key(job): job}, self._objective
         for guess in likely_next:
-            if len(batch) == cluster.slots():
+            if len(batch) == parallel.slots():
                 break
             key = self._key(guess)
             if not (key in self.known or key in stopped or key in self._ahead):
@@ -158,7 +158,7 @@ class Studies:
         def attempt(one: Job) -> Attempt:
             return objective.redrawn(one.repeat).attempt(one.point)
 
-        self._ahead.update(zip(batch, cluster.spread(attempt, batch.values()), strict=True))
+        self._ahead.update(zip(batch, parallel.spread(attempt, batch.values()), strict=True))
 
     def _study(self, optimizer: str, *details: object) -> optuna.Study:
         objective = self._objective

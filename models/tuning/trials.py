@@ -38,11 +38,11 @@ class Attempt:
     """A pruned trial counts as its best epoch, and a failed one has no fitness."""
     steps: list[Step]
 
-    def judged(self, is_poor: Callable[[Step], bool]) -> Outcome:
+    def judged(self, should_prune: Callable[[Step], bool]) -> Outcome:
         """What it would have come to, had it been stopped at the first poor epoch."""
         whole = self.outcome
         for count, step in enumerate(self.steps, start=1):
-            if is_poor(step):
+            if should_prune(step):
                 best = _best(self.steps[:count])
                 return Outcome(whole.point, whole.key, PRUNED, whole.seconds, **best)
         return whole
@@ -79,16 +79,16 @@ class Objective:
         return hash_content(facts.encode() + self.validation.tobytes())[:20]
 
     def attempt(
-        self, point: Mapping[str, Any], is_poor: Callable[[Step], bool] = lambda _: False
+        self, point: Mapping[str, Any], should_prune: Callable[[Step], bool] = lambda _: False
     ) -> Attempt:
-        """Train at `point`, until the end or an epoch that `is_poor`."""
+        """Train at `point`, until the end or an epoch at which `should_prune` is true."""
         train, validation = self._parts()
         started, steps = time.perf_counter(), list[Step]()
 
         def on_epoch(epoch: Epoch, predicted: np.ndarray) -> None:
             is_last = epoch.number >= model.settings.epochs
             steps.append(Step(epoch.number, is_last, self._figures(validation.labels, predicted)))
-            if is_poor(steps[-1]):
+            if should_prune(steps[-1]):
                 raise optuna.TrialPruned
 
         figures: dict[str, Any]

@@ -23,7 +23,7 @@ from wastebench.datasets.taxonomy.names import find_two_classes
 from wastebench.evaluation.comparison import Scored
 from wastebench.evaluation.report.document import Block, Text
 from wastebench.evaluation.report.sections.close_look import mistakes_in_detail
-from wastebench.evaluation.report.sections.workings import show
+from wastebench.evaluation.report.sections.exhibits import exhibit_strips
 from wastebench.evaluation.scoring import with_predictions
 from wastebench.evaluation.understanding import enlarged, heat_maps, nearest_trained
 from wastebench.models.contract import Adapter
@@ -123,7 +123,7 @@ def _sections(
         else []
     )
     answered = items.assign(predicted=one.predicted["predicted"])
-    return {"close": details, "workings": show(exhibits, answered, run.label_column)}
+    return {"close": details, "workings": exhibit_strips(exhibits, answered, run.label_column)}
 
 
 def _caveats(run: Run, asked: bool, has_heat: bool) -> list[Block]:

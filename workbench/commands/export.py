@@ -94,7 +94,7 @@ def export(
 
 
 def _export_model(store: Store, run: Run, target: Path, trust: bool) -> Exported:
-    from wastebench.models.exporting import write_onnx
+    from wastebench.models.onnx_export import write_onnx
 
     model = load_model(run, model_folder(store, run), trust=trust)
     with replacing(target) as draft:

@@ -29,7 +29,7 @@ from wastebench.evaluation.report.reproduction import (
     reproduction_document,
 )
 from wastebench.evaluation.reproduction.recipes import load_recipe
-from wastebench.evaluation.reproduction.running import Budget, Material, Reproduction
+from wastebench.evaluation.reproduction.runner import Budget, Material, Reproduction
 from wastebench.models.cluster import takes_ray
 from wastebench.models.contract import Examples
 from wastebench.models.tuning.plans import read_seconds

@@ -20,7 +20,7 @@ from wastebench.demo.messy_set import Drawn, draw_messy_set
 from wastebench.evaluation.report.main import STEM
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.models.cluster import takes_ray
-from wastebench.models.head_start import embedding_ahead
+from wastebench.models.prefetch import prefetch_embeddings
 from wastebench.startup import database_starting
 
 T = TypeVar("T")
@@ -88,7 +88,7 @@ def run(
     with database_starting():
         if not resume:
             Options(**given).checked()
-    with embedding_ahead() as on_decoded:
+    with prefetch_embeddings() as on_decoded:
         ingested = ingest(
             source,
             name=name,

@@ -14,11 +14,11 @@ from wastebench.models.exhibits import Exhibit, Panel
 
 
 @section("workings", "Inside the model", order=30)
-def workings(content: Content) -> Sequence[Block]:
+def own_exhibits(content: Content) -> Sequence[Block]:
     return content.close_looks.get("workings", [])
 
 
-def show(exhibits: Sequence[Exhibit], items: pd.DataFrame, column: str) -> list[Strips]:
+def exhibit_strips(exhibits: Sequence[Exhibit], items: pd.DataFrame, column: str) -> list[Strips]:
     """`items` have their true class in `column`, and any prediction in `predicted`."""
     by_hash = items.sort_values("excluded").drop_duplicates("content_hash")
     by_hash = by_hash.set_index("content_hash", drop=False)

@@ -21,7 +21,7 @@ DOMAIN = "wastebench"
 _MOST_BYTES = 2**31 - 2**24
 
 
-def whole_module(model: Adapter) -> nn.Module:
+def inference_module(model: Adapter) -> nn.Module:
     """What `model.probabilities` does."""
     module = model.as_module()
     if not model.settings.flips:
@@ -43,7 +43,7 @@ def write_onnx(model: Adapter, bins: Mapping[str, str | None], path: Path) -> No
     """`image`, H × W × 3 bytes of RGB, gives `probabilities`, `index`, `label` and `major`."""
     from onnx import TensorProto, helper
 
-    module = _FromBytes(whole_module(model)).eval().requires_grad_(False)
+    module = _FromBytes(inference_module(model)).eval().requires_grad_(False)
     if sum(one.nbytes for one in (*module.parameters(), *module.buffers())) > _MOST_BYTES:
         raise WastebenchError("This model is larger than the 2 GB that one ONNX file can hold.")
     with warning_filter("ignore"), ExitStack() as quiet:

@@ -15,7 +15,7 @@ from wastebench.datasets.pixels import hash_content
 from wastebench.datasets.progress import console
 from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.evaluation.reproduction.recipes import Experiment, Protocol, Recipe, Row
-from wastebench.evaluation.reproduction.trainings import Result, Training, View, run_training
+from wastebench.evaluation.reproduction.training import Result, Training, View, run_training
 from wastebench.models.contract import Examples
 from wastebench.models.registry import find_model
 

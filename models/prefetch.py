@@ -7,14 +7,14 @@ from contextlib import contextmanager, suppress
 
 from wastebench.datasets.pixels import ImageRef
 from wastebench.datasets.progress import unseen
-from wastebench.models import cluster
+from wastebench.models import parallel
 
 _POLL_SECONDS = 0.05
 _BATCHES = 16
 
 
 @contextmanager
-def embedding_ahead() -> Iterator[Callable[[ImageRef], None] | None]:
+def prefetch_embeddings() -> Iterator[Callable[[ImageRef], None] | None]:
     """Yield a function that takes decoded photos. It only fills the cache, and may not finish."""
     if not _has_idle_device():
         yield None
@@ -45,4 +45,4 @@ def _has_idle_device() -> bool:
     """A CPU has no time to spare while it decodes, and on a cluster the workers embed."""
     from wastebench.models.runtimes import choose_runtime
 
-    return choose_runtime().device != "cpu" and not cluster.slots()
+    return choose_runtime().device != "cpu" and not parallel.slots()
