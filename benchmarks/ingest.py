@@ -46,10 +46,12 @@ def theirs(folder: Path) -> Callable[[], int]:
 
 
 def our_voc(folder: Path) -> Callable[[], int]:
+    from wastebench.datasets.text import read_text
     from wastebench.ingest.readers.voc import parse
 
     def work() -> int:
-        labels = [found[0] for path in folder.rglob("*.xml") for found in parse(path).objects]
+        parsed = (parse(read_text(path), path) for path in folder.rglob("*.xml"))
+        labels = [found[0] for annotation in parsed for found in annotation.objects]
         print(f"{len(set(labels))} classes,", end=" ")
         return len(labels)
 

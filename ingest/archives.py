@@ -1,4 +1,4 @@
-"""Unpacking a zip or tar archive into wastebench's own data folder."""
+"""Unpacking archives, and other files that hold images, into wastebench's own data folder."""
 
 import hashlib
 import lzma
@@ -11,13 +11,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
 import charset_normalizer
 
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.home import data_folder
+from wastebench.datasets.home import data_folder, replacing
 from wastebench.datasets.progress import track
 
 MAX_EXPANSION = 100
@@ -63,6 +63,15 @@ def extracted(container: Path, fill: Callable[[Path], object]) -> Path:
             fill(draft)
             draft.rename(folder)
     return folder
+
+
+def kept_image(content: bytes, name: PurePosixPath) -> Path:
+    """A file for a picture that an annotation holds. `name` must not point upwards."""
+    path = data_folder("archives", hashlib.sha256(content).hexdigest()[:16], *name.parts)
+    if not path.is_file():
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+    return path
 
 
 def _extract(archive: Path, folder: Path) -> None:

@@ -13,18 +13,23 @@ from wastebench.datasets.taxonomy.published import misread_names
 from wastebench.datasets.taxonomy.rules import Rule, code_key, index
 from wastebench.datasets.taxonomy.tables import read_table
 from wastebench.datasets.text import UnreadableText
+from wastebench.datasets.workbooks import WORKBOOK_SUFFIXES
 from wastebench.ingest.files import File, Files
 from wastebench.ingest.listing import Listing
 
 _LABEL_FILE = re.compile("label|class|rule|categor|names|dict|map|index|类|标签")
 _MAX_LABEL_FILE_BYTES = 200_000
+# Another script, read as Western European, gives runs of signs and accents that no word has.
+_GARBLED = re.compile(r".*(?<![A-Za-z])[\xa1-\xff\u0152-\u0192\u2018-\u203a]{3}.*")
 
 
 def find_label_file(files: Files, listing: Listing, codes: Iterable[str] = ()) -> dict[str, Rule]:
     """The rules of the source's label file that explains most `codes`, or else most labels."""
-    keys = set(map(code_key, codes or {entry.label for entry in listing.entries if entry.label}))
+    keys = set(map(code_key, codes or listing.classes))
     tables: dict[File, dict[str, Rule]] = {}
-    for file in files.ending_in(".txt", ".json", ".csv", ".tsv", ".names"):
+    for file in files.ending_in(
+        ".txt", ".json", ".csv", ".tsv", ".names", ".labels", *WORKBOOK_SUFFIXES
+    ):
         is_likely = _LABEL_FILE.search(fold(file.name.name)) and file not in listing.used
         if is_likely and file.path.is_file() and file.path.stat().st_size < _MAX_LABEL_FILE_BYTES:
             try:
@@ -53,6 +58,11 @@ def name_classes(files: Files, listing: Listing) -> None:
     """
     rules = listing.rules or find_label_file(files, listing)
     uses = Counter((entry.bin, entry.label) for entry in listing.entries if entry.label)
+    if garbled := [label for _, label in uses if _GARBLED.fullmatch(label)]:
+        raise WastebenchError(
+            f"The class '{garbled[0]}' is garbled, because its file is in an encoding that "
+            "wastebench does not read. Save the file as UTF-8."
+        )
     joined = {label: split_joined(label) for _, label in uses}
     # Most names must be joined, or a class such as "food_can" would lose its first half.
     are_joined = 2 * sum(bin is not None for bin, _ in joined.values()) > len(joined)

@@ -1,141 +1,227 @@
-"""Choosing the reader for a source."""
+"""Choosing the reading that explains a source's files, and stopping where none does."""
 
-import re
+from collections import Counter
 from dataclasses import replace
 
-from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.errors import listing as listed
 from wastebench.datasets.taxonomy.names import fold
+from wastebench.datasets.taxonomy.published import are_waste_classes
 from wastebench.ingest.classes import name_classes
-from wastebench.ingest.files import MISNAMED, Files
-from wastebench.ingest.listing import Entry, Listing, without_repeats
-from wastebench.ingest.registry import all_readers
+from wastebench.ingest.columns import respell_dates
+from wastebench.ingest.explained import check_explained, nothing_found
+from wastebench.ingest.groups import name_groups
+from wastebench.ingest.listing import RIVAL_LABELS, Entry, Listing, without_repeats
+from wastebench.ingest.registry import Reader, all_readers
 from wastebench.ingest.source_files import SourceFiles
+from wastebench.ingest.unread import unread_files
+
+_FAR_MORE = 3
+"""How many times the photos of its rival a reading must cover, to be taken without asking."""
+_STRAY_SHARE = 0.2
+"""Annotations of up to this share of the photos do not compete with class folders."""
+_STRAY_SHARE_IN_DOUBT = 0.02
+"""The same, where the folders' names do not show that they are classes."""
+_MOST_NAMED = 3
 
 
-def read_source(source: SourceFiles, format: str | None) -> Listing:
-    """Read a source as `format`, or as the one format that it fits."""
-    files, only, readers = source.files, source.only, all_readers()
-
-    def read(format: str) -> Listing:
-        listing = Listing(format, readers[format].description)
-        readers[format].read(source, listing)
-        if listing.entries:
-            listing.entries = without_repeats(listing.entries)
-            name_classes(files, listing)
-        return listing
-
-    if format is not None:
-        listing = read(format)
+def read_source(source: SourceFiles) -> Listing:
+    """Read a source in the format that was asked for, or else in the one that explains it."""
+    readers = all_readers()
+    if source.format is None:
+        listing = _detect(source, readers)
+    else:
+        listing = _read(readers[source.format], source)
         if not listing.entries:
-            raise _nothing_found(files, [listing], f"as {format}")
-        if format == "list" and not _class_count(listing):
-            return _with_folder_labels(listing, read("folders"))
-        return listing
+            raise nothing_found(source, [listing])
+        if readers[source.format].of_annotations and not _has_labels(listing):
+            listing = _with_labels_from_names(listing, source, readers)
+    name_groups(listing)
+    respell_dates(listing)
+    listing.notes += _notes(source, listing)
+    return listing
 
-    readings = [read(format) for format, reader in readers.items() if reader.of_annotations]
-    found = [it for it in readings if it.entries and (only is None or only in it.used)]
-    if only and not found:
-        raise _nothing_found(files, readings, "in any known format")
-    # Detection sets come with lists of their files, which say nothing that the boxes do not.
-    rivals = [it for it in found if it.format != "list" or _class_count(it)] or found
-    if not rivals and not files.images:
-        raise _nothing_found(files, readings, "in any known format")
-    if len(rivals) > 1:
-        raise _ambiguous(files, rivals)
-    try:
-        folders = read("folders")
-    except WastebenchError:
-        if not rivals:
-            raise
-        return rivals[0]
-    if not rivals:
-        if _suspects_annotations(readings, folders):
-            raise _nothing_found(files, readings, "in any known format")
-        for listing in readings:
-            folders.refused |= listing.refused
-        return folders
-    (chosen,) = rivals
-    if only is None and _competes(folders, chosen):
-        raise _ambiguous(files, [chosen, folders])
-    if not _class_count(chosen) and chosen.format == "list":
-        return _with_folder_labels(chosen, folders)
+
+def _read(reader: Reader, source: SourceFiles) -> Listing:
+    listing = Listing(reader.format, reader.description)
+    reader.read(source, listing)
+    if listing.entries:
+        if reader.of_annotations and (parts := source.layout.parts):
+            listing.entries = [
+                it
+                if it.given_split
+                else replace(it, given_split=parts.get(it.image.name.parts[:-1]))
+                for it in listing.entries
+            ]
+        listing.entries = without_repeats(listing.entries)
+        name_classes(source.files, listing)
+    return listing
+
+
+def _detect(source: SourceFiles, readers: dict[str, Reader]) -> Listing:
+    readings, errors = [], []
+    for reader in (reader for reader in readers.values() if reader.of_annotations):
+        try:
+            readings.append(_read(reader, source))
+        except WastebenchError as error:
+            errors.append(error)
+    found = [it for it in readings if it.entries and (not source.only or source.only in it.used)]
+    # One reader's trouble with a stray file must not stop another that understands the source.
+    if errors and not any(_has_labels(it) and not readers[it.format].is_general for it in found):
+        raise errors[0]
+    if not found and (source.only or not source.files.images):
+        raise nothing_found(source, readings)
+
+    chosen = _best(source, found, readers) if found else _by_names(source, readers)
+    if found and not _has_labels(chosen):
+        chosen = _with_labels_from_names(chosen, source, readers)
+    elif found and not source.only and len(source.layout.classes) > 1:
+        chosen = _against_folders(chosen, source, readers)
+    if not source.only:
+        check_explained(source, chosen, readings, readers[chosen.format].of_annotations)
     return chosen
 
 
-def _class_count(listing: Listing) -> int:
-    return len({entry.label for entry in listing.entries} - {None})
-
-
-def _suspects_annotations(readings: list[Listing], folders: Listing) -> bool:
-    """Whether files that gave nothing were meant as the labels, and are not just strays."""
-    refused = [file for listing in readings for file in listing.refused]
-    failed = len(refused) + sum(len(listing.unmatched) for listing in readings)
-    return bool(failed) and (
-        _class_count(folders) < 2
-        or 2 * failed > len(folders.entries)
-        or any(re.search("annot|instances|label", fold(file.name.stem)) for file in refused)
+def _has_labels(listing: Listing) -> bool:
+    return any(
+        entry.label or entry.box or RIVAL_LABELS in entry.fields for entry in listing.entries
     )
 
 
-def _competes(folders: Listing, chosen: Listing) -> bool:
-    """Whether the folders are classes too, and tell another story than the annotations."""
-    filed = {entry.image: fold(entry.label) for entry in folders.entries if entry.label}
-    stated = [(entry.image, fold(entry.label)) for entry in chosen.entries if entry.label]
-    classes = set(filed.values())
-    if len(classes) < 2:
-        return False
-    if 2 * len(chosen.images) < len(folders.images):
-        return True
-    has_boxes = any(entry.box for entry in chosen.entries)
-    return not has_boxes and any(
-        label in classes and filed.get(image) in classes - {label} for image, label in stated
-    )
+def _best(source: SourceFiles, found: list[Listing], readers: dict[str, Reader]) -> Listing:
+    """The reading of annotations that covers far more photos than any that differs from it."""
+    special = {file for it in found if not readers[it.format].is_general for file in it.used}
+    found = [it for it in found if not (readers[it.format].is_general and it.used <= special)]
+    # Detection sets come with lists of their files, which say nothing that the boxes do not.
+    found = list(filter(_has_labels, found)) or found
 
+    def merit(it: Listing) -> tuple[int, bool, bool]:
+        is_split = any(entry.given_split for entry in it.entries)
+        return len(it.images), is_split, not readers[it.format].is_general
 
-def _with_folder_labels(chosen: Listing, folders: Listing) -> Listing:
-    """A list without labels adds its split and columns to the class folders."""
-    if _class_count(folders) < 2:
-        folders = replace(chosen, entries=[Entry(image) for image in sorted(folders.images)])
-    extra = {entry.image: entry for entry in chosen.entries}
-    folders.entries = [
-        replace(entry, given_split=row.given_split or entry.given_split, fields=row.fields)
-        for entry in folders.entries
-        for row in [extra.get(entry.image, entry)]
+    def content(it: Listing) -> Counter:
+        return Counter((one.image, fold(one.label or ""), not one.box) for one in it.entries)
+
+    best, *others = sorted(found, key=merit, reverse=True)
+    rivals = [
+        it
+        for it in others
+        if _FAR_MORE * len(it.images) > len(best.images) and not content(it) <= content(best)
     ]
-    folders.used |= chosen.used
-    folders.unmatched = chosen.unmatched
-    titles = {title for entry in chosen.entries for title in entry.fields}
-    if titles and not _class_count(folders):
-        raise WastebenchError(
-            "Say with --label-field which column of the list holds the labels "
-            f"({listed(sorted(titles))}), or ingest the photos unlabelled with --format flat."
+    if rivals:
+        raise _ambiguous(source, [best, *rivals])
+    return best
+
+
+def _by_names(source: SourceFiles, readers: dict[str, Reader]) -> Listing:
+    """The labels in the folders' names, or if those give none, in the photos' own."""
+    folders = _read(readers["folders"], source)
+    if len(folders.classes) > 1 or are_waste_classes(folders.classes):
+        return folders
+    named = _read(readers["file-names"], source)
+    if len(named.classes) > 1 and are_waste_classes(named.classes):
+        return named
+    if len(named.classes) > 1:
+        folders.notes.append(
+            f"The photos' names hold {listed(sorted(named.classes), 5)}. "
+            "If those are classes, ingest with --format file-names."
         )
     return folders
 
 
-def _ambiguous(files: Files, rivals: list[Listing]) -> WastebenchError:
-    ways = " or ".join(f"--format {it.format} ({len(it.entries):,} items)" for it in rivals)
-    return WastebenchError(f"{files.title} can be read in more than one way. Choose with {ways}.")
+def _against_folders(chosen: Listing, source: SourceFiles, readers: dict[str, Reader]) -> Listing:
+    """The annotations, unless the folders are classes that explain more or say otherwise."""
+    try:
+        folders = _read(readers["folders"], source)
+    except WastebenchError:
+        return chosen
+    filed = {entry.image: fold(entry.label) for entry in folders.entries if entry.label}
+    stated = [(filed.get(it.image), fold(it.label)) for it in chosen.entries if it.label]
+    classes, covered = set(filed.values()), len(chosen.images)
+    has_boxes = any(entry.box for entry in chosen.entries)
+    if 2 * covered < len(filed):
+        if not has_boxes and all(folder == label for folder, label in stated):
+            return _merged(folders, chosen)
+        share = _STRAY_SHARE if are_waste_classes(classes) else _STRAY_SHARE_IN_DOUBT
+        if covered <= max(1, share * len(filed)):
+            return folders
+    elif has_boxes or not any(
+        label in classes and folder not in (label, None) for folder, label in stated
+    ):
+        return chosen
+    raise _ambiguous(source, [chosen, folders])
 
 
-def _nothing_found(files: Files, readings: list[Listing], how: str) -> WastebenchError:
-    refused = [(file, why) for listing in readings for file, why in listing.refused.items()]
-    unmatched = [name for listing in readings for name in listing.unmatched]
-    if unmatched or any("image" in why for _, why in refused):
-        return WastebenchError(
-            f"The annotations in {files.title} match none of the images there. "
-            "Say where the photos are with --images, or use --format folders to ignore them."
-        )
-    if files.misnamed and not files.images:
-        return WastebenchError(f"{files.misnamed[0].name} cannot be read: {MISNAMED}.")
-    if not files.images:
-        return WastebenchError(
-            f"There are no images in {files.title}. Give a folder that has one folder of photos "
-            "for each class."
-        )
-    cause = f" ({refused[0][0].name}: {refused[0][1]})" if refused else ""
-    return WastebenchError(
-        f"No labels in {files.title} can be read {how}{cause}. "
-        f"Repair them, or choose a --format: {listed(all_readers())}."
+def _with_labels_from_names(
+    chosen: Listing, source: SourceFiles, readers: dict[str, Reader]
+) -> Listing:
+    """Annotations without labels add their split and columns to the classes that names give."""
+    named, is_list = _by_names(source, readers), readers[chosen.format].is_general
+    columns: dict[str, set[str]] = {}
+    for entry in chosen.entries:
+        for title, value in entry.fields.items():
+            columns.setdefault(title, set()).add(str(value))
+    # Numbered folders may be shards, and a column of kinds of waste outweighs "site_a".
+    could_be_classes = len(named.classes) > 1 and (
+        is_list or not "".join(named.classes).isdecimal()
     )
+    has_rival = any(map(are_waste_classes, columns.values())) and is_list
+    if are_waste_classes(named.classes) or (could_be_classes and not has_rival):
+        return _merged(named, chosen)
+    advice = f"Say with --label-field which column holds the labels ({listed(sorted(columns))})"
+    if columns and is_list:
+        other = "use the folders' names with --format folders" if could_be_classes else ""
+        raise WastebenchError(
+            f"{advice} of {listed(sorted(file.name for file in chosen.used), _MOST_NAMED)}, or "
+            f"{other or 'ingest the photos unlabelled with --format flat'}."
+        )
+    chosen.notes += [f"No labels were found. {advice}, if one does."] if columns else []
+    unlisted = [Entry(image) for image in source.files.images]
+    chosen.entries = without_repeats([*chosen.entries, *unlisted])
+    return chosen
+
+
+def _merged(named: Listing, table: Listing) -> Listing:
+    rows = {entry.image: entry for entry in table.entries}
+    named.entries = [
+        replace(entry, given_split=row.given_split or entry.given_split, fields=row.fields)
+        for entry in named.entries
+        for row in [rows.pop(entry.image, entry)]
+    ] + list(rows.values())
+    named.used |= table.used
+    named.unmatched, named.bad_records = table.unmatched, table.bad_records
+    named.notes += table.notes
+    return named
+
+
+def _ambiguous(source: SourceFiles, rivals: list[Listing]) -> WastebenchError:
+    def way(it: Listing) -> str:
+        files = f", from {listed(sorted(file.name for file in it.used), 1)}" if it.used else ""
+        return f"--format {it.format} ({counted(len(it.entries), 'item')}{files})"
+
+    return WastebenchError(
+        f"{source.files.title} can be read in more than one way. "
+        f"Choose with {' or '.join(map(way, rivals))}."
+    )
+
+
+def _notes(source: SourceFiles, listing: Listing) -> list[str]:
+    notes = [f"Set aside {record}." for record in listing.bad_records[:_MOST_NAMED]]
+    if more := listing.bad_records[_MOST_NAMED:]:
+        notes.append(f"Set aside {counted(len(more), 'more record')}; --json lists them all.")
+    undecided = [
+        f"{entry.image.name} ({entry.fields[RIVAL_LABELS]})"
+        for entry in listing.entries
+        if RIVAL_LABELS in entry.fields
+    ]
+    if undecided:
+        notes.append(
+            f"Left without a label, because the source gives several: {listed(undecided, 5)}. "
+            f"The field {RIVAL_LABELS} keeps them."
+        )
+    if masks := source.files.masks:
+        notes.append(f"Left out {counted(len(masks), 'mask')}, such as {masks[0].name}.")
+    unread = [] if source.only else unread_files(source, listing)
+    if names := [file.name for file in unread if file not in listing.refused]:
+        notes.append(f"Not read: {listed(names, _MOST_NAMED)}.")
+    return notes

@@ -35,6 +35,8 @@ class Files:
     """Hidden files, and those that operating systems and editors leave behind."""
     misnamed: list[File] = field(default_factory=list)
     """Files whose names are not UTF-8, and so cannot be stored."""
+    masks: list[File] = field(default_factory=list)
+    """Images that were drawn from the photos, once they have been told from them."""
     archive: str | None = None
     """What the user gave, if `root` was unpacked from it."""
 

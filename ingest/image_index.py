@@ -1,9 +1,11 @@
 """Finding the image that an annotation means."""
 
+import filecmp
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from wastebench.datasets.taxonomy.names import fold
+from wastebench.datasets.taxonomy.rules import code_key
 from wastebench.ingest.files import File
 from wastebench.ingest.split_names import split_in_folders, split_in_name
 
@@ -12,24 +14,44 @@ class ImageIndex:
     """Looks images up by name, whatever the case, the slashes or the folders above."""
 
     def __init__(self, images: Iterable[File]) -> None:
+        self._by_name: dict[str, File] = {}
         self._by_stem: dict[str, list[File]] = {}
         self._by_ending: dict[tuple[str, str], list[File]] = {}
+        self._beside: dict[File, File | None] = {}
         for image in images:
             stem, folder = fold(image.name.stem), fold(image.name.parent.name)
+            self._by_name[str(image.name)] = image
             self._by_stem.setdefault(stem, []).append(image)
             self._by_ending.setdefault((folder, stem), []).append(image)
         self._folders = {folder for folder, _ in self._by_ending}
+        self._by_number: dict[str, list[File]] = {}
+        for stem in filter(str.isdecimal, self._by_stem):
+            self._by_number.setdefault(code_key(stem), []).extend(self._by_stem[stem])
+
+    def with_stem(self, stem: str) -> list[File]:
+        """Every image whose name, without its ending, is `stem`."""
+        return self._by_stem.get(fold(stem), [])
 
     def beside(self, annotation: File) -> File | None:
-        """The image with the annotation's own stem."""
-        stem, folder = fold(annotation.name.stem), fold(annotation.name.parent.name)
-        return _best(self._rivals(folder, stem), annotation.name, annotation)
+        """The image with the annotation's own stem. None if no single image has it."""
+        if annotation not in self._beside:
+            stem, folder = fold(annotation.name.stem), fold(annotation.name.parent.name)
+            self._beside[annotation] = _best(
+                self._rivals(folder, stem), annotation.name, annotation
+            )
+        return self._beside[annotation]
 
     def named(self, text: str, annotation: File) -> File | None:
         """The image at a path that an annotation gives, with or without its ending."""
-        path = PurePosixPath(text.strip().replace("\\", "/"))
+        text = text.strip().replace("\\", "/")
+        here = str(annotation.name).rpartition("/")
+        if exact := self._by_name.get(here[0] + here[1] + text):
+            return exact
+        path = PurePosixPath(text)
         stem = fold(path.name) if fold(path.name) in self._by_stem else fold(path.stem)
-        return _best(self._rivals(fold(path.parent.name), stem), path, annotation)
+        rivals = self._rivals(fold(path.parent.name), stem)
+        # A spreadsheet turns 0007 into 7.
+        return _best(rivals or self._by_number.get(text, []), path, annotation)
 
     def _rivals(self, folder: str, stem: str) -> list[File]:
         # "glass/1.jpg" must not settle for "paper/1.jpg" when there is a glass folder.
@@ -39,9 +61,9 @@ class ImageIndex:
 
 
 def _best(rivals: list[File], wanted: PurePosixPath, annotation: File) -> File | None:
-    """The image whose place fits best. None if that is a tie."""
+    """The image whose place fits best. None if different pictures tie."""
     if len(rivals) < 2:
-        return rivals[0] if rivals else None
+        return rivals[0] if rivals and not _of_another_part(rivals[0], wanted, annotation) else None
     asked, near = (list(map(fold, name.parts[:-1])) for name in (wanted, annotation.name))
     part = split_in_name(annotation)
 
@@ -54,8 +76,25 @@ def _best(rivals: list[File], wanted: PurePosixPath, annotation: File) -> File |
             fold(image.name.suffix) == fold(wanted.suffix),
         )
 
-    best, second = sorted(((fit(image), image) for image in rivals), reverse=True)[:2]
-    return best[1] if best[0] > second[0] else None
+    fits = {image: fit(image) for image in rivals}
+    best = max(fits.values())
+    first, *tied = (image for image in rivals if fits[image] == best)
+    return first if all(_are_copies(first, other) for other in tied) else None
+
+
+def _of_another_part(image: File, wanted: PurePosixPath, annotation: File) -> bool:
+    """Parts often number their photos alike, so test/1.jpg must not stand in for train/1.jpg."""
+    meant = split_in_folders(File(annotation.path, wanted)) or split_in_folders(annotation)
+    return meant is not None and split_in_folders(image) not in (meant, None)
+
+
+def _are_copies(first: File, second: File) -> bool:
+    """Whether one folder holds the same file as its twin, as in a doubled download."""
+    is_twin = fold(first.name.parent.name) == fold(second.name.parent.name)
+    try:
+        return is_twin and filecmp.cmp(first.path, second.path, shallow=False)
+    except OSError:
+        return False
 
 
 def _common(first: list[str], second: list[str]) -> int:

@@ -14,7 +14,7 @@ from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.text import Row, UnreadableText, read_rows, to_share
 from wastebench.ingest.files import File
 from wastebench.ingest.image_index import ImageIndex
-from wastebench.ingest.readers.lists import PATH_TITLES, parquet_rows, plain_title
+from wastebench.ingest.tables import PATH_TITLES, parquet_rows, plain_title
 
 _ANSWER = (
     *("prediction", "predicted", "pred", "predictedlabel", "predictedclass"),

@@ -12,6 +12,7 @@ from wastebench.ingest.archives import archive_stem, is_archive, unpack
 from wastebench.ingest.detection import read_source
 from wastebench.ingest.files import File, Files, find_files
 from wastebench.ingest.listing import Listing
+from wastebench.ingest.masks import without_masks
 from wastebench.ingest.readers.fiftyone_dataset import read_stored
 from wastebench.ingest.registry import all_readers
 from wastebench.ingest.source_files import SourceFiles
@@ -59,7 +60,7 @@ def open_source(
     label_field: str | None = None,
 ) -> OpenSource:
     if format is not None and format not in (known := all_readers()):
-        raise WastebenchError(f"There is no format '{format}'; choose from {listed(known)}.")
+        raise WastebenchError(f"There is no format '{format}'; choose from {listed(known, 30)}.")
     name, origin = identify(source, format)
     if origin.startswith(_FIFTYONE):
         files, listing = read_stored(name, label_field)
@@ -75,7 +76,8 @@ def open_source(
     if images is not None:
         photos = _photo_folder(images)
         files = replace(files, images=find_files(photos).images)
-    listing = read_source(SourceFiles(files, label_field, only), format)
+    files = without_masks(files)
+    listing = read_source(SourceFiles(files, format=format, label_field=label_field, only=only))
     if origin == trashnet.ORIGIN:
         trashnet.check_counts(listing)
     return OpenSource(name, origin, photos, files, listing)

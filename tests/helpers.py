@@ -121,12 +121,23 @@ def voc(*objects, filename="", size=(64, 48), head=""):
     return f"{head}<annotation><filename>{filename}</filename>{sides}{boxes}</annotation>"
 
 
-def read(source, **options):
-    """What a source lists, as sorted (image, label, split) rows."""
+def listing_of(source, **options):
     from wastebench.ingest.sources import open_source
 
-    entries = open_source(source, **options).listing.entries
+    return open_source(source, **options).listing
+
+
+def read(source, **options):
+    """What a source lists, as sorted (image, label, split) rows."""
+    entries = listing_of(source, **options).entries
     return sorted(((str(e.image.name), e.label, e.given_split) for e in entries), key=str)
+
+
+def boxes(listing):
+    """Each label's box, in the pixels of a photo from `write_images`."""
+    from wastebench.ingest.boxes import place_box
+
+    return {entry.label: place_box(entry.box, (64, 48), 1)[0] for entry in listing.entries}
 
 
 def open_app(page, url):

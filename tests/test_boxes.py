@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from helpers import drawing, edit, encoded, read, sample, voc, write, write_images
+from helpers import drawing, edit, encoded, listing_of, read, sample, voc, write, write_images
 from wastebench import WastebenchError
 from wastebench.datasets.images import UnreadableImage
 from wastebench.datasets.taxonomy.published import published_classes
@@ -211,6 +211,21 @@ def test_coco_as_taco_writes_it(api, tmp_path, name, table):
     assert rows.loc["batch_1/000.jpg", "supercategory"] == "Metal"
     assert (found.given_split, found.files.not_found) == ({"test": 1}, ["batch_2/gone.jpg"])
     assert read(source / "annotations_0_test.json") == [("batch_1/000.jpg", "Can", "test")]
+
+
+def test_coco_without_a_bbox_takes_the_polygons_and_goes_on_past_a_bad_record(tmp_path):
+    polygon = {"image_id": 1, "category_id": 1, "bbox": [], "segmentation": [[1, 2, 9, 2, 5, 8]]}
+    content = {
+        "images": [{"id": 1, "file_name": "a.jpg"}, {"id": 2}],
+        "categories": [{"id": 1, "name": "can"}],
+        "annotations": [{"bbox": [1, 1, 1, 1]}, polygon],
+    }
+    listing = listing_of(write(write_images(tmp_path, "a.jpg") / "a.json", json.dumps(content)))
+    assert [(it.label, it.box.corners) for it in listing.entries] == [("can", (1, 2, 9, 8))]
+    assert listing.bad_records == [
+        "image 2 of a.json: it has no 'file_name'",
+        "annotation 1 of a.json: it has no 'image_id'",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -3,15 +3,18 @@
 import csv
 import io
 import json
+from datetime import date
 
 import fiftyone as fo
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import read, write, write_images
+from helpers import boxes, listing_of, read, write, write_images, write_workbook
 from wastebench import WastebenchError
+from wastebench.ingest.columns import extra_columns
 from wastebench.ingest.sources import open_source
 
 CLEAN = "path,label\nimg/a.jpg,玻璃瓶\nimg/b c.jpg,NA\n"
@@ -91,6 +94,94 @@ def test_split_and_extra_columns(api, source, name, table):
         *("kitchen", "http://example.com/a", "1", 1.5, "007", "x")
     ]
     assert api.ingest(source, name=name).fields == found.fields
+
+
+def test_a_workbook(tmp_path):
+    write_images(tmp_path, *(f"photos/{number:04}.jpg" for number in (7, 8, 9)))
+    rows = [
+        ["Week 12"],
+        [],
+        ["Photo", "Material", "Taken"],
+        [7, "glass", date(2026, 5, 1)],
+        [8, "Glass "],
+    ]
+    path = write_workbook(
+        tmp_path / "audit.xlsx",
+        Notes=[["Ask first."]],
+        Train=rows,
+        Test=[["file", "label"], ["0009.jpg", 3]],
+    )
+    write(tmp_path / "~$audit.xlsx", "Excel's lock")
+    assert [row[1:] for row in read(tmp_path)] == [("glass", "train")] * 2 + [("3", "test")]
+    listing = listing_of(path)
+    assert (listing.entries[0].fields, listing.refused) == ({"Taken": "2026-05-01"}, {})
+
+
+def test_a_label_merged_down_a_workbooks_rows(source):
+    workbook = openpyxl.Workbook()
+    for row in (["file", "label"], ["a.jpg", "can"], ["b c.jpg"]):
+        workbook.active.append(row)
+    workbook.active.merge_cells("B2:B3")
+    workbook.save(source / "labels.xlsx")
+    assert [label for _, label, _ in read(source)] == ["can", "can"]
+
+
+@pytest.mark.parametrize(
+    ("gap", "cells", "expected"),
+    [
+        (";", ["1200,5", "3"], [1200.5, 3.0]),
+        (";", ["1.200,5", "0,250"], [1200.5, 0.25]),
+        (";", ["1,234", "2,500"], [1.234, 2.5]),
+        (",", ['"1,200.5"', "3"], [1200.5, 3.0]),
+        (",", ['"1,234"', '"2,500"'], ["1,234", "2,500"]),
+        (",", ["13/5/2026", "1 May 2026"], ["2026-05-13", "2026-05-01"]),
+        (
+            ",",
+            ["1.5.2026 09:30", "2026-05-02T10:00:05"],
+            ["2026-05-01 09:30", "2026-05-02 10:00:05"],
+        ),
+        (",", ["1/5/2026", "2/5/2026"], ["1/5/2026", "2/5/2026"]),
+        (",", ["20260501", "20260502"], [20260501, 20260502]),
+    ],
+)
+def test_numbers_and_dates_in_any_spelling(source, gap, cells, expected):
+    rows = [("file", "label", "x"), ("a.jpg", "can", cells[0]), ("b c.jpg", "can", cells[1])]
+    listing = listing_of(write(source / "a.csv", "\n".join(map(gap.join, rows))))
+    assert extra_columns(listing.entries, lambda _: False)["x"].tolist() == expected
+    assert bool(listing.notes) == (cells[0] == "1/5/2026")
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells"),
+    [
+        ("width,height,xmin,ymin,xmax,ymax", "640,480,160,120,480,360"),
+        ("xmin,ymin,xmax,ymax", "0.25,0.25,0.75,0.75"),
+        ("xmin,ymin,xmax,ymax,width,height", "16,12,48,36,32,24"),
+        ("x,y,w,h", "16,12,32,24"),
+        ("bbox_x,bbox_y,bbox_width,bbox_height,image_width,image_height", "32,24,64,48,128,96"),
+        ("x_center,y_center,width,height", "0.5,0.5,0.5,0.5"),
+        ("bbox", '"[16.0, 12.0, 32.0, 24.0]"'),
+    ],
+)
+def test_boxes_in_a_list(source, titles, cells):
+    write(source / "a.csv", f"file,class,{titles}\na.jpg,can,{cells}")
+    assert boxes(listing_of(source)) == {"can": [16, 12, 48, 36]}
+
+
+def test_a_bad_row_costs_only_itself(api, source, name):
+    write(source / "a.csv", "file,label\na.jpg,can,tin\nb c.jpg,jar")
+    found = api.ingest(source, name=name)
+    assert found.classes == {"jar": 1}
+    assert found.files.set_aside == {"img/a.jpg": "its record in a.csv was set aside"}
+    assert found.files.bad_records == [
+        "the row for a.jpg of a.csv: it has more cells than the header"
+    ]
+
+
+@pytest.mark.parametrize(("label", "encoding"), [("寶特瓶", "gbk"), ("пластик", "cp1251")])
+def test_another_encoding_is_named(source, label, encoding):
+    with pytest.raises(WastebenchError, match="Save the file as UTF-8"):
+        read(write(source / "a.csv", f"file,label\na.jpg,{label}".encode(encoding)))
 
 
 def test_trashnets_own_lists(tmp_path):

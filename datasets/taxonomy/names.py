@@ -20,6 +20,11 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip()
 
 
+def words_of(name: str) -> list[str]:
+    """The folded words of a name such as "segTrain_v2", without its digits."""
+    return re.findall(r"[^\W\d_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
 def bin_named(name: str) -> str | None:
     """The bin that `name` stands for, as in "Kitchen waste" or "厨余垃圾"."""
     stem = re.sub(r"[ _-]*(waste|garbage|trash|垃圾)$", "", fold(name))

@@ -1,13 +1,25 @@
 """The classes of TrashNet and the two Huawei Cloud contests. The English names are ours."""
 
 import csv
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from wastebench.datasets.taxonomy.names import bin_named, fold
+from wastebench.datasets.taxonomy.names import bin_named, fold, words_of
 
 DATASETS = ("trashnet", "huawei-2019", "huawei-2020")
+_WASTE_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """aluminium aluminum bag battery batteries biodegradable biological bottle can cardboard
+        carton ceramic clothes clothing compost cup electronic electronics ewaste foam foil glass
+        hdpe inorganic jar ldpe lid metal newspaper organic paper pet plastic polystyrene pvc
+        recyclable rubber shoe steel straw styrofoam tetrapak textile tin trash vegetation wood
+        wrapper 塑料 玻璃 金属 纸 电池 瓶 罐""",
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,17 @@ def _bins_by_name() -> dict[str, str]:
 def usual_bin(label: str) -> str | None:
     """The bin of a class whose source states none."""
     return _bins_by_name().get(fold(label)) or bin_named(label)
+
+
+def are_waste_classes(names: Collection[str]) -> bool:
+    """Whether at least half of the names are, or hold, a usual word for a kind of waste."""
+
+    def is_waste(name: str) -> bool:
+        words = {*words_of(name), *(word.removesuffix("s") for word in words_of(name))}
+        is_chinese = any(not word.isascii() and word in name for word in _WASTE_WORDS)
+        return is_chinese or bool(words & _WASTE_WORDS or usual_bin(name.replace("_", " ")))
+
+    return bool(names) and 2 * sum(map(is_waste, names)) >= len(names)
 
 
 @cache

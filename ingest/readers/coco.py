@@ -1,61 +1,70 @@
 """COCO's JSON, as TACO and Roboflow write it."""
 
 import math
-from pathlib import PurePosixPath
 from typing import Any
 
 from wastebench.datasets.taxonomy.names import bin_named
-from wastebench.datasets.text import UnreadableText, read_json
 from wastebench.ingest.files import File
-from wastebench.ingest.image_index import ImageIndex
 from wastebench.ingest.listing import Box, Entry, Listing
 from wastebench.ingest.registry import register
 from wastebench.ingest.source_files import SourceFiles
 from wastebench.ingest.split_names import split_in_name
 
+Record = dict[str, Any]
+
 
 @register("coco", "COCO boxes")
 def read_coco(source: SourceFiles, listing: Listing) -> None:
-    for file in source.annotations(".json"):
-        try:
-            content = read_json(file.path)
-            if isinstance(content, dict) and {"images", "annotations"} <= content.keys():
-                listing.entries += _entries(content, file, source.images, listing.unmatched)
-                listing.used.add(file)
-        except UnreadableText as error:
-            listing.refused[file] = error.reason
-        except (KeyError, TypeError, AttributeError) as error:
-            listing.refused[file] = f"it is not whole COCO (no usable {error})"
+    for file, content in source.json_with({"images", "annotations"}, listing):
+        with listing.reading(file):
+            _add_file(content, file, source, listing)
+            listing.used.add(file)
 
 
-def _entries(
-    content: dict[str, Any], file: File, images: ImageIndex, unmatched: list[str]
-) -> list[Entry]:
-    categories = {str(category["id"]): category for category in content["categories"]}
-    photos = {str(photo["id"]): photo for photo in content["images"]}
-    found = {id: images.named(photo["file_name"], file) for id, photo in photos.items()}
-    unmatched += [str(PurePosixPath(photos[id]["file_name"])) for id in found if not found[id]]
-    entries, part = [], split_in_name(file)
-    for annotation in content["annotations"]:
-        photo_id = str(annotation["image_id"])
-        if photo_id not in photos:
-            unmatched.append(f"image {photo_id} of {file.name}")
-        if (image := found.get(photo_id)) is None:
-            continue
-        category = categories.get(str(annotation.get("category_id")), {})
-        above = category.get("supercategory") or ""
-        fields: dict[str, Any] = {"supercategory": above} if above else {}
-        fields |= {"crowd": True} if annotation.get("iscrowd") == 1 else {}
-        label = str(category.get("name", "")).strip() or None
-        box = _box(annotation.get("bbox"), photos[photo_id])
-        entries.append(Entry(image, label, part, box, fields, bin=bin_named(above)))
-    return entries
+def _add_file(content: Record, file: File, source: SourceFiles, listing: Listing) -> None:
+    categories = {
+        str(it["id"]): (it, bin_named(it.get("supercategory") or ""))
+        for it in content["categories"]
+    }
+    photos: dict[str, tuple[Record, File | None]] = {}
+    for number, photo in enumerate(content["images"], start=1):
+        with listing.reading(file, f"image {number}"):
+            photos[str(photo["id"])] = (
+                photo,
+                (image := source.images.named(photo["file_name"], file)),
+            )
+            listing.unmatched += [] if image else [photo["file_name"]]
+    part = split_in_name(file)
+    for number, annotation in enumerate(content["annotations"], start=1):
+        with listing.reading(file, f"annotation {number}"):
+            photo_id = str(annotation["image_id"])
+            if photo_id not in photos:
+                listing.unmatched.append(f"image {photo_id} of {file.name}")
+            photo, image = photos.get(photo_id, ({}, None))
+            if image is None:
+                continue
+            category, bin = categories.get(str(annotation.get("category_id")), ({}, None))
+            above = category.get("supercategory")
+            fields: Record = {"supercategory": above} if above else {}
+            fields |= {"crowd": True} if annotation.get("iscrowd") == 1 else {}
+            label = str(category.get("name", "")).strip() or None
+            # Sets for classifying, such as iNaturalist, annotate whole photos.
+            box = (
+                _box(annotation, photo)
+                if annotation.keys() & {"bbox", "segmentation", "segments_info", "keypoints"}
+                else None
+            )
+            listing.entries.append(Entry(image, label, part, box, fields, bin=bin))
 
 
-def _box(bbox: Any, photo: dict[str, Any]) -> Box:
+def _box(annotation: Record, photo: Record) -> Box:
     try:
-        x, y, width, height = map(float, bbox)
         sides = float(photo.get("width") or 0), float(photo.get("height") or 0)
-    except (TypeError, ValueError):
+        if any(annotation.get("bbox") or ()):
+            x, y, width, height = map(float, annotation["bbox"])
+            return Box((x, y, x + width, y + height), sides if min(sides) > 0 else None)
+        outlines = annotation["segmentation"]
+        numbers = [it for one in outlines for it in (one if isinstance(one, list) else [one])]
+        return Box.around(zip(numbers[::2], numbers[1::2], strict=True), sides)
+    except (KeyError, TypeError, ValueError):
         return Box((math.nan,) * 4)
-    return Box((x, y, x + width, y + height), sides if min(sides) > 0 else None)

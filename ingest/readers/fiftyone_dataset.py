@@ -33,7 +33,7 @@ def read_stored(name: str, label_field: str | None) -> tuple[Files, Listing]:
 
 @register("fiftyone", "a FiftyOne dataset")
 def read_exported(source: SourceFiles, listing: Listing) -> None:
-    found = {file.name: file for file in source.files.ending_in(".json")}
+    found = {file.name: file for file in source.annotations(".json")}
     for name, file in found.items():
         if name.name == "samples.json" and name.with_name("metadata.json") in found:
             fo = _connected()

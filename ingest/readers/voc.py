@@ -1,19 +1,16 @@
 """Pascal VOC, as labelImg and the Huawei Cloud 2020 contest write it."""
 
 import math
-import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from xml.etree import ElementTree
 
 from wastebench.datasets.images import IMAGE_SUFFIXES
 from wastebench.datasets.splits.plan import HELD_OUT_RANK
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.datasets.text import UnreadableText, read_text, to_number
-from wastebench.ingest.files import Files
+from wastebench.datasets.text import UnreadableText, to_number
 from wastebench.ingest.listing import Box, Entry, Listing
 from wastebench.ingest.registry import register
-from wastebench.ingest.source_files import SourceFiles
+from wastebench.ingest.source_files import SourceFiles, parse_xml
 from wastebench.ingest.split_names import split_in_folders, split_named
 
 
@@ -24,18 +21,9 @@ class Annotation:
     """Each one's class, its box, and whether it is marked difficult."""
 
 
-def parse(path: Path) -> Annotation | None:
+def parse(text: str, path: Path) -> Annotation | None:
     """The annotation in an XML file, or None if it is XML of another kind."""
-    # The declared encoding is often wrong or misspelt, so it is dropped.
-    text = read_text(path)
-    if "<!ENTITY" in text:
-        raise UnreadableText(path, "it declares XML entities, which are never expanded")
-    try:
-        root = ElementTree.fromstring(re.sub(r"^\s*<\?xml.*?>", "", text))
-    except ElementTree.ParseError as error:
-        raise UnreadableText(path, f"it is cut off or not XML ({error})") from error
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
+    root = parse_xml(text, path)
     if root.tag.lower() != "annotation":
         return None
 
@@ -54,10 +42,11 @@ def parse(path: Path) -> Annotation | None:
 
 @register("voc", "Pascal VOC boxes")
 def read_voc(source: SourceFiles, listing: Listing) -> None:
-    files, images, parts = source.files, source.images, _image_sets(source.files, listing)
-    for file in files.ending_in(".xml"):
+    files, images = source.annotations(".xml"), source.images
+    parts = _image_sets(source, listing) if files else {}
+    for file in files:
         try:
-            annotation = parse(file.path)
+            annotation = parse(source.text(file), file.path)
         except UnreadableText as error:
             listing.refused[file] = error.reason
             continue
@@ -68,7 +57,7 @@ def read_voc(source: SourceFiles, listing: Listing) -> None:
             listing.refused[file] = "it has no boxes" if image else "no single image matches it"
             continue
         listing.used.add(file)
-        listed = (parts.get((tree, fold(file.name.stem))) for tree in file.name.parents)
+        listed = (parts.get((tree, fold(file.name.stem))) for tree in file.name.parents if parts)
         part = next(filter(None, listed), None) or split_in_folders(file)
         listing.entries += [
             Entry(image, label, part, box, {"difficult": True} if difficult else {})
@@ -76,11 +65,11 @@ def read_voc(source: SourceFiles, listing: Listing) -> None:
         ]
 
 
-def _image_sets(files: Files, listing: Listing) -> dict[tuple[PurePosixPath, str], str]:
+def _image_sets(source: SourceFiles, listing: Listing) -> dict[tuple[PurePosixPath, str], str]:
     """The part of each stem in ImageSets, for each VOC tree in the source."""
     lists = [
         (part, file)
-        for file in files.ending_in(".txt")
+        for file in source.ending_in(".txt")
         if (part := split_named(file.name.stem))
         and fold(file.name.parent.name) in ("main", "imagesets")
     ]
@@ -90,7 +79,7 @@ def _image_sets(files: Files, listing: Listing) -> dict[tuple[PurePosixPath, str
         listing.used.add(file)
         sets = file.name.parent
         tree = (sets.parent if fold(sets.name) == "main" else sets).parent
-        for line in read_text(file.path).splitlines():
+        for line in source.text(file).splitlines():
             name = PurePosixPath(fold(line).replace("\\", "/"))
             is_file = name.suffix in (".xml", *IMAGE_SUFFIXES)
             parts[tree, name.stem if is_file else name.name] = part
