@@ -75,6 +75,11 @@ def images_of(items: pd.DataFrame) -> list[ImageRef]:
     return image_refs(paths.tolist(), items["content_hash"].tolist())
 
 
+def photos_of(items: pd.DataFrame) -> list[ImageRef]:
+    """Each item's whole photo."""
+    return image_refs(items["path"].tolist(), items["photo_hash"].tolist())
+
+
 def readable(items: pd.DataFrame) -> pd.DataFrame:
     return items[~items["missing"] & items["unreadable"].isna()]
 

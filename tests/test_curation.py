@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
-from helpers import drawing, encoded, write
+from helpers import MATERIALS, drawing, encoded, write
 from wastebench.datasets.curation.alignment import Picture
 from wastebench.datasets.curation.audit import find_groups
 from wastebench.datasets.curation.comparison import Verdict
@@ -28,7 +28,6 @@ EDITS = {
     "watermarked": lambda image: watermarked(image),
     "grey": lambda image: image.convert("L"),
 }
-NO_PAIRS = np.empty((0, 2), int)
 
 
 def picture(image):
@@ -37,7 +36,7 @@ def picture(image):
 
 
 def are_copies(first, second):
-    return judge(first, second) in (Verdict.COPY, Verdict.MARKED)
+    return judge(first, second) in (Verdict.COPY, Verdict.FIRST_MARKED, Verdict.SECOND_MARKED)
 
 
 def watermarked(image):
@@ -91,8 +90,9 @@ def test_neighbours_are_the_exact_nearest():
 def test_repeated_shots_and_long_bursts_are_grouped():
     rng = np.random.default_rng(0)
     objects = np.repeat(np.arange(201), [80, *rng.integers(1, 5, 200)])
-    shots = rng.normal(size=(201, 64))[objects] + 0.25 * rng.normal(size=(len(objects), 64))
-    groups = group_shots(find_neighbours(shots, np.zeros(len(shots))), NO_PAIRS, NO_PAIRS)
+    shots = rng.normal(size=(201, 384))[objects] + 0.25 * rng.normal(size=(len(objects), 384))
+    graph = find_neighbours(shots, np.zeros(len(shots)))
+    groups = group_shots(graph, graph)
     assert len(set(groups)) == len(set(zip(groups, objects, strict=True))) == 201
 
 
@@ -101,4 +101,77 @@ def test_a_dense_cloud_of_lookalikes_is_not_chained():
     lookalikes = rng.normal(size=64) + 0.45 * rng.normal(size=(200, 64))
     graph = find_neighbours(np.vstack([lookalikes, rng.normal(size=(600, 64))]), np.zeros(800))
     assert len(np.unique(graph.pairs[graph.distance < 0.2])) > 150
-    assert np.bincount(group_shots(graph, NO_PAIRS, NO_PAIRS)).max() <= 30
+    assert np.bincount(group_shots(graph, graph)).max() <= 30
+
+
+def admitted(folder, images):
+    return [
+        Pixels().admit(write(folder / f"{at}.jpg", encoded(image, quality=90)))
+        for at, image in enumerate(images)
+    ]
+
+
+def test_a_drifting_clip_is_one_group_though_its_ends_differ():
+    rng = np.random.default_rng(0)
+    clip = rng.normal(size=64) + np.cumsum(0.25 * rng.normal(size=(60, 64)), axis=0)
+    clip /= np.linalg.norm(clip, axis=1, keepdims=True)
+    assert clip[0] @ clip[-1] < 0.7
+    graph = find_neighbours(np.vstack([clip, rng.normal(size=(300, 64))]), np.zeros(360))
+    groups = group_shots(graph, graph)
+    assert len(set(groups[:60])) == 1 and len(set(groups)) > 250
+
+
+def test_frames_of_one_object_warped_and_turned_are_one_group(tmp_path):
+    def frame(at):
+        turned = drawing("metal", 99).rotate(1.5 * at, Image.Resampling.BICUBIC, fillcolor="grey")
+        corners = (at, at / 2, 0, 288, 384 - at, 288 - at, 384, 0)
+        return turned.transform(turned.size, Image.Transform.QUAD, corners)
+
+    others = [drawing(material, seed) for seed in range(10) for material in MATERIALS]
+    images = admitted(tmp_path, [*map(frame, range(60)), *others])
+    classes = np.r_[np.ones(60), np.arange(30) % 3]
+    groups = find_groups(images, Embedder.identity(Embedder().embed(images)), classes)["shot_group"]
+    assert groups[:60].nunique() == 1 and groups[60:].nunique() >= 10
+
+
+def test_crops_of_one_photo_go_together_and_a_twin_of_another_colour_does_not(tmp_path):
+    """As with brooms: the network finds two whole ones closer than one and its handle."""
+    rng = np.random.default_rng(0)
+
+    def thing(colours):
+        return Image.fromarray(rng.choice(colours, (8, 8)).astype(np.uint8)).resize((96, 96), 0)
+
+    own, *rest = rng.integers(0, 255, (62, 4, 3))
+    images = admitted(tmp_path, map(thing, [own, own, own, *rest]))
+    embeddings = rng.normal(size=(64, 64))
+    embeddings[1:4] = embeddings[0] + [[0.9], [0.9], [0.5]] * embeddings[1:4]
+    groups = find_groups(images, embeddings, np.zeros(64))["shot_group"]
+    assert groups[0] == groups[1] == groups[2] != groups[3]
+
+
+def test_boxes_that_only_look_alike_do_not_join_their_photos(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def speckled(colour):
+        noise = colour + rng.normal(0, 12, (48, 48, 3))
+        return Image.fromarray(noise.clip(0, 255).astype(np.uint8))
+
+    colours = rng.integers(40, 215, (40, 3))
+    boxes = admitted(tmp_path / "boxes", map(speckled, colours[[0, 0, 0, *range(3, 40)]]))
+    street, lawn = (120, 120, 125), (60, 150, 50)
+    photos = admitted(tmp_path / "photos", map(speckled, [street, street, lawn, *colours[3:]]))
+    embeddings = rng.normal(size=(40, 64))
+    embeddings[:3] = embeddings[0] + 0.2 * rng.normal(size=(3, 64))
+    groups = find_groups(boxes, embeddings, np.zeros(40), photos)["shot_group"]
+    assert groups[0] == groups[1] != groups[2]
+    assert find_groups(boxes, embeddings, np.zeros(40))["shot_group"][:3].nunique() == 1
+
+
+def test_the_watermarked_one_of_two_copies_is_known():
+    for seed, material in enumerate(SHAPES):
+        clean, marked = (
+            picture(edit(drawing(material, seed))) for edit in (Image.Image.copy, watermarked)
+        )
+        assert judge(clean, marked) in (Verdict.SECOND_MARKED, Verdict.COPY)
+        assert judge(marked, clean) in (Verdict.FIRST_MARKED, Verdict.COPY)
+    assert judge(marked, clean) is Verdict.FIRST_MARKED

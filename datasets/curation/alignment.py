@@ -56,6 +56,8 @@ class Overlay:
     """Where both have content."""
     is_upright: bool
     """Whether their edges are parallel."""
+    is_swapped: bool = False
+    """Whether `first` is the picture that was given second."""
 
 
 def overlays(first: Picture, second: Picture) -> Iterator[Overlay]:
@@ -81,6 +83,7 @@ def overlays(first: Picture, second: Picture) -> Iterator[Overlay]:
             ),
             _shrink(covered, 3).astype(bool),
             np.abs(transform[:, :2]).min(axis=1).max() < _MAX_UPRIGHT_SKEW,
+            is_swapped=not is_coarser,
         )
 
 

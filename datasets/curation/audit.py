@@ -1,6 +1,7 @@
 """Groups of copies and of repeated shots, which stay as they are when photos are added."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,18 +9,25 @@ import pandas as pd
 from wastebench.datasets.cache import Memory
 from wastebench.datasets.curation.alignment import padding_share
 from wastebench.datasets.curation.copies import find_copies
-from wastebench.datasets.curation.neighbours import find_neighbours
-from wastebench.datasets.curation.shots import group_shots
-from wastebench.datasets.curation.traits import traits_of
+from wastebench.datasets.curation.neighbours import find_neighbours, pair_distances
+from wastebench.datasets.curation.quality import MIN_SHARPNESS
+from wastebench.datasets.curation.shots import group_shots, with_colours
+from wastebench.datasets.curation.traits import PALETTE_LENGTH, palette, traits_of
+from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.groups import components, pairs_sharing
 from wastebench.datasets.pixels import ImageRef, Pixels
+from wastebench.datasets.progress import tracked_map
+
+_MAX_SCENE_DISTANCE = 0.15
+# A watermark counts as this much padding, so that a clean copy of about its size is preferred.
+_MARK_SHARE = 0.25
 
 
 def find_groups(
     images: Sequence[ImageRef],
     embeddings: np.ndarray,
     classes: np.ndarray,
-    photos: Sequence[str] | None = None,
+    photos: Sequence[ImageRef] | None = None,
     memory: Memory | None = None,
     *,
     given: Sequence[str | None] = (),
@@ -32,7 +40,7 @@ def find_groups(
         images: One for each item.
         embeddings: A row for each item.
         classes: Each item's class, which sets the scale of distances.
-        photos: The hash of the photo that each item is cut from.
+        photos: The photo that each item is cut from.
         memory: What an earlier audit measured.
         given: Items with one value here share a group, because their source says so.
         earlier: Each item's `shot_group` and `copy_group` so far. Both are missing for a new item.
@@ -45,7 +53,8 @@ def find_groups(
     """
     contents = [image.content_hash for image in images]
     hashes, first, distinct = np.unique(contents, return_index=True, return_inverse=True)
-    photo = np.array(contents if photos is None else photos)
+    photos = images if photos is None else photos
+    photo = np.array([whole.content_hash for whole in photos])
     if earlier is None:
         earlier = pd.DataFrame(None, range(len(images)), ["shot_group", "copy_group"], object)
     earlier = earlier.reset_index(drop=True)
@@ -56,19 +65,30 @@ def find_groups(
 
     graph = find_neighbours(embeddings[first], classes[first])
     unique, memory = [images[index] for index in first], memory or Memory()
-    found = find_copies(
+    traits, is_box = traits_of(unique, memory), photo[first] != hashes
+    looks = with_colours(graph, traits.palettes, classes[first])
+    found, marked = find_copies(
         graph,
+        looks,
         unique,
-        traits_of(unique, memory).signatures,
+        traits.signatures,
         memory,
         classes=classes[first],
         photos=pd.factorize(photo)[0][first],
-        is_box=photo[first] != hashes,
+        is_box=is_box,
         is_asked=is_new | recheck_copies,
     )
     copies = np.vstack([distinct[pairs_sharing(earlier["copy_group"])], found])
-    tied = distinct[np.vstack([pairs_sharing(photo), pairs_sharing(given)])]
-    shots = group_shots(graph, copies, tied, distinct[pairs_sharing(earlier["shot_group"])], is_new)
+    shots = group_shots(
+        looks,
+        graph,
+        copies=copies,
+        tied=distinct[np.vstack([pairs_sharing(photo), pairs_sharing(given)])],
+        earlier=distinct[pairs_sharing(earlier["shot_group"])],
+        is_new=is_new,
+        is_soft=traits.measures[:, 0] < MIN_SHARPNESS,
+        may_link=partial(_in_one_scene, [photos[index] for index in first], is_box, memory),
+    )
 
     def named(groups: np.ndarray, column: str) -> pd.Series:
         names = earlier[column].fillna(pd.Series(contents).str[:12]).astype(object)
@@ -84,10 +104,36 @@ def find_groups(
         1,
         lambda new: [padding_share(pixels.load(unique[index])) for index in padded[new]],
     )[:, 0]
+    padding[marked] += _MARK_SHARE
     return pd.DataFrame(
         {
             "copy_group": copy_group.where(copy_group.duplicated(keep=False), None),
-            "padding": padding[distinct].round(2),
+            "padding": padding[distinct].clip(max=1).round(2),
             "shot_group": named(shots, "shot_group"),
         }
     )
+
+
+def _in_one_scene(
+    photos: Sequence[ImageRef], is_box: np.ndarray, memory: Memory, pairs: np.ndarray
+) -> np.ndarray:
+    """Which pairs may show one object. Two bins of one make differ only in what is around them."""
+    of_boxes = is_box[pairs].all(axis=1)
+    asked, places = np.unique(pairs[of_boxes], return_inverse=True)
+    pixels = Pixels()
+
+    def colours(row: int) -> np.ndarray:
+        try:
+            return palette(pixels.load(photos[asked[row]]))
+        except WastebenchError:  # A box's crop outlives its photo.
+            return np.full(PALETTE_LENGTH, np.nan)
+
+    palettes = memory.rows(
+        "scenes",
+        [photos[index].content_hash for index in asked],
+        PALETTE_LENGTH,
+        lambda new: tracked_map(colours, new, "Comparing scenes"),
+    )
+    differ = np.zeros(len(pairs), bool)
+    differ[of_boxes] = pair_distances(palettes, places.reshape(-1, 2)) > _MAX_SCENE_DISTANCE
+    return ~differ

@@ -12,23 +12,26 @@ from wastebench.datasets.curation.alignment import Overlay, correlation
 _NOISE_ENERGY = 4.0
 _MAX_USUAL_DIFFERENCE = 14
 _WINDOW = (13, 13)
+_SURROUNDINGS = (41, 41)
 _MAX_MARKED_SHARE = 0.3
-_MIN_CORRELATION_BESIDE_MARK = 0.985
+_SPECKS = 0.1
 
 
 class Verdict(Enum):
     DIFFERENT = 0
     SAME_SCENE = 1
     """Alike but for one place, where each shows something else: a fixed camera, perhaps."""
-    MARKED = 2
-    """Alike but for something laid over one of them, such as a watermark."""
-    COPY = 3
+    FIRST_MARKED = 2
+    """Alike but for something laid over the first, such as a watermark."""
+    SECOND_MARKED = 3
+    COPY = 4
 
 
 class _Limits(NamedTuple):
     min_correlation: float
     max_mismatch: float
     max_colour_error: float
+    least_mismatch: float = 0.14
 
 
 # Editing seldom tilts a photo, and a second shot by hand always does, so a tilt needs more.
@@ -50,12 +53,23 @@ def compare(overlay: Overlay) -> Verdict:
     if not 0 < marked.sum() <= _MAX_MARKED_SHARE * shared.sum():
         return Verdict.DIFFERENT
     first, second = _same_tones(overlay.first, overlay.second, rest)
-    if not _agree(
-        first, second, rest, limits._replace(min_correlation=_MIN_CORRELATION_BESIDE_MARK)
-    ):
+    # The faint fringe of a mark lies in the rest too.
+    beside_mark = limits._replace(min_correlation=0.985, least_mismatch=0.2)
+    if not _agree(first, second, rest, beside_mark):
         return Verdict.DIFFERENT
     strong = _differences(first, second, shared)[1] & marked
-    return Verdict.MARKED if _is_mark(first, second, shared, strong) else Verdict.SAME_SCENE
+    if not _is_mark(first, second, shared, strong):
+        return Verdict.SAME_SCENE
+    is_on_first = _oddity(first, strong, rest) > _oddity(second, strong, rest)
+    return Verdict.SECOND_MARKED if is_on_first == overlay.is_swapped else Verdict.FIRST_MARKED
+
+
+def _oddity(pixels: np.ndarray, where: np.ndarray, around: np.ndarray) -> float:
+    """How far the colours `where` lie from those near by. A mark is seldom of the photo's own."""
+    weights = around.astype(np.float32)
+    near = cv2.blur(pixels * weights[..., None], _SURROUNDINGS)[where]
+    expected = near / (cv2.blur(weights, _SURROUNDINGS)[where, None] + 1e-6)
+    return float(np.abs(pixels[where] - expected).sum())
 
 
 def _differences(
@@ -77,7 +91,7 @@ def _agree(first: np.ndarray, second: np.ndarray, where: np.ndarray, limits: _Li
     mismatch = (cv2.blur(np.square(one - two), _WINDOW) / energy).max()
     return (
         # Editing blurs the whole picture a little, while another object changes only one place.
-        mismatch <= min(limits.max_mismatch, 0.14 + 20 * (1 - likeness))
+        mismatch <= min(limits.max_mismatch, limits.least_mismatch + 20 * (1 - likeness))
         and _colour_error(first, second, where) <= limits.max_colour_error
     )
 
@@ -85,10 +99,10 @@ def _agree(first: np.ndarray, second: np.ndarray, where: np.ndarray, limits: _Li
 def _is_mark(first: np.ndarray, second: np.ndarray, shared: np.ndarray, strong: np.ndarray) -> bool:
     """Whether the difference is at the top or foot, a line of text, or strokes added to one."""
     middle = strong[len(strong) // 6 : -len(strong) // 6]
-    if not middle.any():
+    # Compression leaves a few specks along sharp edges.
+    if middle.sum() <= _SPECKS * strong.sum():
         return True
-    rows, columns = np.nonzero(middle)
-    across, along = sorted((int(np.ptp(rows)), int(np.ptp(columns))))
+    across, along = sorted(np.ptp(np.quantile(np.nonzero(middle), [0.03, 0.97], axis=1), axis=0))
     if across < len(strong) // 7 and along > max(3 * across, len(strong) // 5):
         return True
     plainer, busier = sorted(

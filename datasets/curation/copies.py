@@ -29,6 +29,7 @@ _FIXED_CAMERA_PAIRS = 3
 
 def find_copies(
     graph: Neighbours,
+    looks: Neighbours,
     images: Sequence[ImageRef],
     signatures: np.ndarray,
     memory: Memory,
@@ -37,12 +38,12 @@ def find_copies(
     photos: np.ndarray,
     is_box: np.ndarray,
     is_asked: np.ndarray,
-) -> np.ndarray:
-    """The pairs of images that are edits of one picture, and have a member that `is_asked`.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of images that are edits of one picture, and those images that bear a mark.
 
-    `photos` numbers what each image is cut from.
+    Each pair has a member that `is_asked`. `photos` numbers what each image is cut from.
     """
-    proposals = _twins(signatures) | _lookalikes(graph)
+    proposals = _twins(signatures) | _lookalikes(graph) | _standouts(looks)
     candidates = sorted(
         (first, second)
         for first, second in proposals
@@ -72,14 +73,17 @@ def find_copies(
     ]
     verdicts = memory.rows("verdicts", keys, 1, check_all)[:, 0]
     # An object on an empty belt looks much like a watermark, so a mark needs more to go on.
-    local = np.isin(verdicts, [Verdict.SAME_SCENE.value, Verdict.MARKED.value])
+    has_mark = verdicts[:, None] == [Verdict.FIRST_MARKED.value, Verdict.SECOND_MARKED.value]
+    local = has_mark.any(axis=1) | (verdicts == Verdict.SAME_SCENE.value)
     scenes = np.bincount(pairs[local].ravel(), minlength=len(classes))
     marked = (
-        (verdicts == Verdict.MARKED.value)
+        has_mark.any(axis=1)
         & (scenes[pairs].min(axis=1, initial=_FIXED_CAMERA_PAIRS) < _FIXED_CAMERA_PAIRS)
         & (classes[pairs[:, 0]] == classes[pairs[:, 1]])
     )
-    return pairs[(verdicts == Verdict.COPY.value) | marked]
+    return pairs[(verdicts == Verdict.COPY.value) | marked], np.unique(
+        pairs[marked][has_mark[marked]]
+    )
 
 
 def _lookalikes(graph: Neighbours) -> set[tuple[int, int]]:
@@ -90,6 +94,12 @@ def _lookalikes(graph: Neighbours) -> set[tuple[int, int]]:
     return set(
         map(tuple, graph.pairs[(graph.rank < _CANDIDATE_RANKS) & (is_close | stands_out)].tolist())
     )
+
+
+def _standouts(looks: Neighbours) -> set[tuple[int, int]]:
+    """Pairs that only their colours bring together, as when a tilt has misled the network."""
+    stands_out = (looks.rank == 0) & (looks.contrast <= _MAX_CONTRAST[0])
+    return set(map(tuple, looks.pairs[stands_out].tolist()))
 
 
 def _twins(signatures: np.ndarray) -> set[tuple[int, int]]:
@@ -103,13 +113,9 @@ def _twins(signatures: np.ndarray) -> set[tuple[int, int]]:
 
 
 def judge(first: Picture, second: Picture, *, min_overlap: float = _MIN_OVERLAP) -> Verdict:
-    """The best verdict under any alignment."""
+    """The verdict of the first alignment under which they agree."""
     if np.array_equal(first.pixels, second.pixels):
         return Verdict.COPY
-    best = Verdict.DIFFERENT
-    for overlay in overlays(first, second):
-        if overlay.shared.mean() >= min_overlap:
-            best = max(best, compare(overlay), key=lambda verdict: verdict.value)
-            if best is not Verdict.DIFFERENT:
-                break
-    return best
+    enough = (one for one in overlays(first, second) if one.shared.mean() >= min_overlap)
+    verdicts = (verdict for verdict in map(compare, enough) if verdict is not Verdict.DIFFERENT)
+    return next(verdicts, Verdict.DIFFERENT)

@@ -41,6 +41,12 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
     return vectors
 
 
+def pair_distances(vectors: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """The cosine distance within each pair of unit rows."""
+    blocks = np.array_split(pairs, 1 + len(pairs) // 1000)
+    return np.concatenate([1 - np.vecdot(*vectors[block.T]) for block in blocks])
+
+
 def find_neighbours(embeddings: np.ndarray, classes: np.ndarray) -> Neighbours:
     """`classes` only sets the scale of distances; any two images can be neighbours."""
     vectors = unit_rows(embeddings)

@@ -8,7 +8,7 @@ from wastebench.datasets.items import BLANK, BLURRY, DARK, ODD_SHAPE, TINY, WASH
 from wastebench.datasets.pixels import WORKING_SIDE
 
 MEASURES = 4
-_MIN_SHARPNESS = 0.3
+MIN_SHARPNESS = 0.3
 _MIN_HIGHLIGHTS = 50
 _MAX_SHADOWS = 205
 _MIN_RANGE = 10
@@ -29,7 +29,7 @@ def judge_quality(measures: np.ndarray, sizes: np.ndarray, is_box: np.ndarray) -
             TINY: np.where(is_box, long / _MIN_BOX_SIDE, np.sqrt(short * long) / _MIN_SIDE),
             ODD_SHAPE: np.where(is_box, np.inf, _MAX_ASPECT * short / long),
             # A small image is soft only because it was enlarged.
-            BLURRY: np.where(short < 0.6 * WORKING_SIDE, np.inf, sharpness / _MIN_SHARPNESS),
+            BLURRY: np.where(short < 0.6 * WORKING_SIDE, np.inf, sharpness / MIN_SHARPNESS),
         }
     )
     margins.loc[margins[BLANK] < 1, [DARK, WASHED_OUT, BLURRY]] = np.inf

@@ -1,65 +1,142 @@
-"""Grouping repeated shots of one object, without chaining lookalikes."""
+"""Grouping repeated shots of one object, without chaining lookalikes.
+
+The network sees what kind of thing a photo shows, and cares little for its colours. Two shots of
+one object also share their colours, where two things of one kind mostly do not. So likeness is
+judged by both.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from wastebench.datasets.curation.neighbours import Neighbours
+from wastebench.datasets.curation.neighbours import Neighbours, find_neighbours, pair_distances
 
-# A pair is linked if it is very close, or fairly close and much closer than its surroundings.
-_VERY_CLOSE = 0.24
-_FAIRLY_CLOSE = 0.53
-_STANDS_OUT = 0.6
+_PALETTE_WEIGHT = 2
+# The further apart a pair is, the more it must stand out from its surroundings to be linked.
+_MAX_DISTANCE = 0.6
+_MAX_DOUBT = 1.03
+_DOUBT_PER_DISTANCE = 0.5
+# For images with little detail, and for links that would join two earlier groups.
+_MAX_DOUBT_IF_WARY = 0.8
 _UNMISTAKABLE = 0.4
 # A link joins two groups only if their members are alike on average; large groups must be tight.
-_AVERAGE_SLACK = 1.5
-_LARGE_GROUP = 24
+_AVERAGE_SLACK = 0.18
+_LARGE_GROUP = 16
 _TIGHT = 0.15
+# The frames of a clip drift far from each other, in steps that are a small share of the way.
+_STEP_SHARE = 0.5
 _NO_PAIRS = np.empty((0, 2), int)
 
 
+def with_colours(subjects: Neighbours, palettes: np.ndarray, classes: np.ndarray) -> Neighbours:
+    """The graph of the images that are alike in both subject and colours."""
+    return find_neighbours(np.hstack([subjects.vectors, _PALETTE_WEIGHT**0.5 * palettes]), classes)
+
+
 def group_shots(
-    graph: Neighbours,
-    copy_pairs: np.ndarray,
-    same_photo: np.ndarray,
-    earlier_pairs: np.ndarray = _NO_PAIRS,
+    looks: Neighbours,
+    subjects: Neighbours,
+    *,
+    copies: np.ndarray = _NO_PAIRS,
+    tied: np.ndarray = _NO_PAIRS,
+    earlier: np.ndarray = _NO_PAIRS,
     is_new: np.ndarray | None = None,
+    is_soft: np.ndarray | None = None,
+    may_link: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> np.ndarray:
-    """A group number for each image. Copies, and boxes of one photo, always share one.
+    """Group the images that show one object.
 
-    `earlier_pairs` hold the earlier groups together, and only an image that `is_new` makes a link.
+    Args:
+        looks: The graph from `with_colours`.
+        subjects: The graph of the embeddings alone.
+        copies: Pairs that are edits of one picture.
+        tied: Pairs that share a group whatever they show, such as the boxes of one photo.
+        earlier: Pairs that hold the earlier groups together.
+        is_new: The images that no earlier group holds. Only these make a link.
+        is_soft: The images with little detail. Two such look alike by chance, so it takes more.
+        may_link: Given some pairs, says which of them have nothing against them.
+
+    Returns:
+        A group number for each image.
     """
-    count = len(graph.vectors)
-    # Likeness is judged between objects, and size between the groups that photos tie them into.
-    objects, groups = DisjointSet(range(count)), DisjointSet(range(count))
-    # The product of two objects' sums gives their mean similarity without visiting the members.
-    sums = graph.vectors.copy()
+    is_new = np.ones(len(looks.vectors), bool) if is_new is None else is_new
+    groups = _Groups(looks, subjects, is_new)
+    for first, second in tied.tolist():
+        groups.tie(first, second)
+    for first, second in (*earlier.tolist(), *copies.tolist()):
+        groups.join(first, second)
 
-    def join(first: int, second: int) -> None:
-        if not objects.connected(first, second):
-            total = sums[objects[first]] + sums[objects[second]]
-            objects.merge(first, second)
-            groups.merge(first, second)
-            sums[objects[first]] = total
-
-    for first, second in same_photo.tolist():
-        groups.merge(first, second)
-    for first, second in (*earlier_pairs.tolist(), *copy_pairs.tolist()):
-        join(first, second)
-
-    linked = (graph.distance <= _VERY_CLOSE) | (
-        (graph.distance <= _FAIRLY_CLOSE) & (graph.contrast <= _STANDS_OUT)
+    # Among white things, or before a fixed camera, all colours agree. So the subjects must too.
+    distance = np.maximum(
+        looks.distance, pair_distances(subjects.vectors, looks.pairs) / subjects.spread
     )
-    if is_new is not None:
-        linked &= is_new[graph.pairs].any(axis=1)
-    for link in np.flatnonzero(linked):
-        first, second = graph.pairs[link].tolist()
-        pair_count = objects.subset_size(first) * objects.subset_size(second)
-        similarity = float(sums[objects[first]] @ sums[objects[second]]) / pair_count
-        allowed = (
-            _TIGHT
-            if groups.subset_size(first) + groups.subset_size(second) > _LARGE_GROUP
-            else _AVERAGE_SLACK * max(graph.distance[link], _VERY_CLOSE)
-        )
-        if graph.contrast[link] <= _UNMISTAKABLE or (1 - similarity) / graph.spread <= allowed:
-            join(first, second)
-    return np.array([groups[image] for image in range(count)], dtype=np.int64)
+    doubt = looks.contrast + _DOUBT_PER_DISTANCE * distance
+    is_sure = doubt <= _MAX_DOUBT_IF_WARY
+    are_soft = np.zeros_like(is_sure) if is_soft is None else is_soft[looks.pairs].any(axis=1)
+    stands_out = (looks.distance <= _MAX_DISTANCE) & (is_sure | ((doubt <= _MAX_DOUBT) & ~are_soft))
+    is_tight = distance <= _TIGHT
+    links = np.flatnonzero((stands_out | is_tight) & is_new[looks.pairs].any(axis=1))
+    if may_link:
+        links = links[may_link(looks.pairs[links])]
+    for link in links:
+        first, second = looks.pairs[link].tolist()
+        # Joining two earlier groups may move items between parts.
+        if groups.are_old(first, second) and not (is_sure[link] or is_tight[link]):
+            continue
+        if looks.contrast[link] <= _UNMISTAKABLE or groups.fit(first, second, looks.distance[link]):
+            groups.join(first, second)
+    for link in links[is_tight[links]]:
+        first, second = looks.pairs[link].tolist()
+        if distance[link] <= _STEP_SHARE * groups.apart(first, second)[1]:
+            groups.join(first, second)
+    return groups.numbers()
+
+
+class _Groups:
+    """Likeness is judged between objects, and size between the groups that ties make of them."""
+
+    def __init__(self, looks: Neighbours, subjects: Neighbours, is_new: np.ndarray) -> None:
+        self._objects, self._groups = (DisjointSet(range(len(is_new))) for _ in range(2))
+        self._graphs = looks, subjects
+        # The product of two objects' sums gives their mean similarity without visiting the members.
+        self._sums: dict[int, list[np.ndarray]] = {}
+        self._is_old = ~is_new
+
+    def tie(self, first: int, second: int) -> None:
+        self._groups.merge(first, second)
+
+    def join(self, first: int, second: int) -> None:
+        roots = self._objects[first], self._objects[second]
+        if self._objects.merge(first, second):
+            self.tie(first, second)
+            sums = list(map(np.add, *map(self._sums_of, roots)))
+            for root in roots:
+                self._sums.pop(root, None)
+            self._sums[self._objects[first]] = sums
+            self._is_old[self._objects[first]] = self._is_old[list(roots)].any()
+
+    def apart(self, first: int, second: int) -> list[float]:
+        """The mean distance between two images' objects, in looks and in subject alone."""
+        pair_count = self._objects.subset_size(first) * self._objects.subset_size(second)
+        sums = (self._sums_of(self._objects[image]) for image in (first, second))
+        return [
+            (1 - float(one @ two) / pair_count) / graph.spread
+            for one, two, graph in zip(*sums, self._graphs, strict=True)
+        ]
+
+    def are_old(self, first: int, second: int) -> bool:
+        return bool(self._is_old[self._objects[first]] and self._is_old[self._objects[second]])
+
+    def fit(self, first: int, second: int, distance: float) -> bool:
+        """Whether a link of that length speaks for the two images' whole objects."""
+        apart = self.apart(first, second)
+        if self._groups.subset_size(first) + self._groups.subset_size(second) > _LARGE_GROUP:
+            return max(apart) <= _TIGHT
+        return apart[0] <= distance + _AVERAGE_SLACK
+
+    def numbers(self) -> np.ndarray:
+        return np.array([self._groups[image] for image in self._groups], dtype=np.int64)
+
+    def _sums_of(self, root: int) -> list[np.ndarray]:
+        return self._sums.get(root) or [graph.vectors[root] for graph in self._graphs]

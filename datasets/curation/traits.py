@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from wastebench.datasets.cache import Memory
@@ -11,23 +12,43 @@ from wastebench.datasets.curation.quality import MEASURES, measure
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import tracked_map
 
+_PALETTE_BINS = (4, 10, 10)
+PALETTE_LENGTH = int(np.prod(_PALETTE_BINS))
+# Most things have muted colours, so the bins are narrow and the outer ones take the vivid rest.
+_LOWEST, _HIGHEST = (0, 88, 88), (255, 167, 167)
+_CLIPPED = np.arange(256)[None, :, None].clip(_LOWEST, _HIGHEST).astype(np.uint8)
+
 
 class Traits(NamedTuple):
     signatures: np.ndarray
+    palettes: np.ndarray
     measures: np.ndarray
 
 
 def traits_of(images: Sequence[ImageRef], memory: Memory) -> Traits:
     pixels = Pixels()
 
-    def both(row: int) -> np.ndarray:
+    def all_three(row: int) -> np.ndarray:
         loaded = pixels.load(images[row])
-        return np.append(signature(loaded), measure(loaded)).astype(np.float32)
+        return np.concatenate([signature(loaded), palette(loaded), measure(loaded)], dtype="f4")
 
     rows = memory.rows(
-        "traits-v1",
+        "traits",
         [image.content_hash for image in images],
-        SIGNATURE_LENGTH + MEASURES,
-        lambda new: tracked_map(both, new, "Measuring images"),
+        SIGNATURE_LENGTH + PALETTE_LENGTH + MEASURES,
+        lambda new: tracked_map(all_three, new, "Measuring images"),
     )
-    return Traits(rows[:, :SIGNATURE_LENGTH], rows[:, SIGNATURE_LENGTH:].astype(float))
+    signatures, palettes, measures = np.split(rows, [SIGNATURE_LENGTH, -MEASURES], axis=1)
+    return Traits(signatures, palettes, measures.astype(float))
+
+
+def palette(pixels: np.ndarray) -> np.ndarray:
+    """A unit vector of the picture's colours.
+
+    The fourth root of their shares lets a small label count beside a large background.
+    """
+    small = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    colours = cv2.LUT(cv2.cvtColor(small, cv2.COLOR_RGB2LAB), _CLIPPED)
+    limits = [edge for low, high in zip(_LOWEST, _HIGHEST, strict=True) for edge in (low, high + 1)]
+    roots = cv2.calcHist([colours], [0, 1, 2], None, _PALETTE_BINS, limits).ravel() ** 0.25
+    return roots / np.linalg.norm(roots)

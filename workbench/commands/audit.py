@@ -19,6 +19,7 @@ from wastebench.datasets.items import (
     counts,
     fingerprint,
     images_of,
+    photos_of,
     readable,
     with_issue,
 )
@@ -127,7 +128,7 @@ def _find_groups(store: Store, items: pd.DataFrame) -> pd.DataFrame:
         images_of(items),
         identities,
         classes,
-        items["photo_hash"].tolist(),
+        photos_of(items),
         store.memory,
         earlier=items[["shot_group", "copy_group"]],
     )

@@ -12,7 +12,7 @@ from wastebench.commands.report import report_folder
 from wastebench.datasets.balancing import sample_groups
 from wastebench.datasets.curation.audit import find_groups
 from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.items import images_of, plain, readable
+from wastebench.datasets.items import images_of, photos_of, plain, readable
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import current_items
@@ -123,7 +123,7 @@ def _transfer(store: Store, own: pd.DataFrame, run: Run, model: Adapter, other: 
     both = pd.concat([readable(own), items], keys=["own", "other"])
     identities = Embedder.identity(Embedder().embed(images_of(both)))
     classes = both["source_label"].fillna("").to_numpy(str)
-    found = find_groups(images_of(both), identities, classes, both["photo_hash"].tolist())
+    found = find_groups(images_of(both), identities, classes, photos_of(both))
     groups = found["shot_group"].set_axis(both.index)
     shared = groups["other"].isin(groups["own"]) if len(items) else pd.Series(dtype=bool)
     items = items[~shared]
