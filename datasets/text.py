@@ -43,7 +43,7 @@ def decode_text(content: bytes) -> str:
     # Statistical detectors misread a short class name amid markup. GB2312 is the everyday part of
     # GBK, and unlike the whole of it does not accept the bytes of "métal".
     encodings = ["utf-8", "gb2312", "cp1252", "gb18030"]
-    return UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
+    return str(UnicodeDammit(content, user_encodings=encodings).unicode_markup) if content else ""
 
 
 def read_text(path: Path) -> str:

@@ -3,8 +3,10 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from wastebench.datasets.text import Row, to_number
+from wastebench.ingest.columns import plain_numbers
 from wastebench.ingest.listing import Box
 
 _CORNERS = (
@@ -26,7 +28,9 @@ _ENOUGH_TO_TELL = 20
 Numbers = list[float]
 
 
-def read_boxes(titles: list[str], body: Sequence[Row]) -> tuple[list[Box | None], list[int]]:
+def read_boxes(
+    titles: list[str], body: Sequence[Row], mark: str
+) -> tuple[list[Box | None], list[int]]:
     """Each row's box, if it has one, and the columns that the boxes came from."""
 
     def columns(wanted: Sequence[Sequence[str]], taken: Sequence[int] = ()) -> list[int]:
@@ -35,8 +39,12 @@ def read_boxes(titles: list[str], body: Sequence[Row]) -> tuple[list[Box | None]
         return [at for at in found if at is not None] if None not in found else []
 
     def numbers(places: list[int]) -> list[Numbers]:
-        cells = ([row[at] for at in places] for row in body)
-        return [list(map(to_number, some)) if any(some) else [] for some in cells]
+        if not places:
+            return [[]] * len(body)
+        cells = [row[at] for row in body for at in places]
+        found = map(to_number, plain_numbers(cells, mark))
+        rows = ((row, list(islice(found, len(places)))) for row in body)
+        return [some if any(row[at] for at in places) else [] for row, some in rows]
 
     if used := columns(_CORNERS):
         corners = numbers(used)
@@ -52,11 +60,17 @@ def read_boxes(titles: list[str], body: Sequence[Row]) -> tuple[list[Box | None]
 
     filled = [number for box in corners for number in box if math.isfinite(number)]
     are_shares = bool(filled) and max(filled) < 1.5
-    frames = [] if are_shares else numbers(columns(_FRAME, used))
-    if not frames or _are_own_sizes(frames, corners):
-        frames = [[]] * len(body)
+    frames = numbers([] if are_shares else columns(_FRAME, used))
+    if _are_own_sizes(frames, corners):
+        frames = numbers([])
     boxes = [
-        Box((*box,), (*frame,) if frame and min(frame) > 0 else None, are_shares) if box else None  # type: ignore[arg-type]
+        Box.around(
+            [(box[0], box[1]), (box[2], box[3])],
+            (frame[0], frame[1]) if frame else None,
+            relative=are_shares,
+        )
+        if box
+        else None
         for box, frame in zip(corners, frames, strict=True)
     ]
     return boxes, used

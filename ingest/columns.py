@@ -3,12 +3,16 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import date, timedelta
+from decimal import Decimal
+from itertools import islice
 
 import pandas as pd
 
 from wastebench.datasets.dates import read_days
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.taxonomy.names import fold
+from wastebench.datasets.taxonomy.names import fold, words_of
+from wastebench.datasets.text import Sheet
 from wastebench.ingest.listing import Entry, Listing
 
 SHARED = ("camera", "day")
@@ -16,23 +20,44 @@ SHARED = ("camera", "day")
 
 # Anything else, such as "007", stays the text that it was.
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
-_WITH_POINT = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([, '\xa0\u202f][0-9]{3})+)(\.[0-9]+)?")
-_WITH_COMMA = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([. '\xa0\u202f][0-9]{3})+)(,[0-9]+)?")
+_EXPONENT = "(e[-+][0-9]{1,2})?"
+_WITH_POINT = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([, '][0-9]{3})+)(\.[0-9]+)?" + _EXPONENT)
+_WITH_COMMA = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([. '][0-9]{3})+)(,[0-9]+)?" + _EXPONENT)
+_NO_NUMBER = ("", "nan", "n/a", "#n/a", "#div/0!", "#value!")
+_ROWS_TO_TELL = 500
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
 _TIME_OF_DAY = re.compile(r"(?<![0-9:])[0-9]{1,2}:[0-9]{2}(?![0-9]).*")
 
 
-def plain_numbers(cells: list[str], *, decimal_comma: bool) -> list[str]:
+def decimal_mark(sheet: Sheet) -> str:
+    """The decimal mark that a table's numbers show it to have; none if they do not."""
+    cells = {cell for row in sheet.rows[:_ROWS_TO_TELL] for cell in row}
+    points, commas = (set(filter(form.fullmatch, cells)) for form in (_WITH_POINT, _WITH_COMMA))
+    if points - commas:
+        return "" if commas - points else "."
+    is_usual = sheet.delimiter == ";" and any("," in cell for cell in commas)
+    return "," if commas - points or is_usual else ""
+
+
+def plain_numbers(cells: list[str], mark: str) -> list[str]:
     """A column of numbers such as 1200,5 or 1,200.5, as 1200.5. Any other column is unchanged.
 
-    Where every cell is like 1,234, it is a number only if the file is of the `decimal_comma` kind.
+    The table's decimal `mark` settles a column in which every cell is like 1,234 or 1.234.
     """
-    filled = set(cells) - {""}
-    if all(map(_PLAIN_NUMBER.fullmatch, filled)):
+    if not any(re.match(r"-?\d", cell) for cell in islice(filter(None, cells), _ROWS_TO_TELL)):
         return cells
-    point, comma = (all(map(form.fullmatch, filled)) for form in (_WITH_POINT, _WITH_COMMA))
-    if comma and (decimal_comma or not point):
-        return [re.sub(r"[^-0-9,]", "", cell).replace(",", ".") for cell in cells]
-    return [re.sub(r"[^-0-9.]", "", cell) for cell in cells] if point and not comma else cells
+    filled = {cell: text for cell in set(cells) if (text := fold(cell)) not in _NO_NUMBER}
+    point, comma = (
+        all(map(form.fullmatch, filled.values())) for form in (_WITH_POINT, _WITH_COMMA)
+    )
+    is_unclear = point and comma and not mark and any("," in text for text in filled.values())
+    if is_unclear or not (point or comma):
+        return cells
+    marks = {",": ".", ".": ""} if comma and (not point or mark == ",") else {",": ""}
+    table = str.maketrans(marks | {" ": "", "'": ""})
+    plain = {cell: text.translate(table) for cell, text in filled.items()}
+    plain |= {cell: f"{Decimal(text):f}" for cell, text in plain.items() if "e" in text}
+    return [plain.get(cell, "") for cell in cells]
 
 
 def respell_dates(listing: Listing) -> None:
@@ -43,7 +68,7 @@ def respell_dates(listing: Listing) -> None:
             columns.setdefault(title, set()).add(str(value))
     for title, values in columns.items():
         # A number such as 20260501 may be an id, unless its column says otherwise.
-        is_titled = re.search("da(y|te|tum)|日期", fold(title))
+        is_titled = {"day", "date", "datum", "日期"} & set(words_of(title))
         if not is_titled and any(re.fullmatch("[0-9_-]{11,}|[0-9]+", it) for it in values):
             continue
         try:
@@ -58,6 +83,8 @@ def respell_dates(listing: Listing) -> None:
 
 def _iso_dates(texts: list[str], *, with_time: bool) -> dict[str, str]:
     """Each text as an ISO date, or nothing unless all are dates."""
+    if all(re.fullmatch("[45][0-9]{4}", text) for text in texts):
+        return {text: str(_SPREADSHEET_EPOCH + timedelta(int(text))) for text in texts}
     # One value rules out most columns. If it reads both ways, the others may settle it.
     with suppress(WastebenchError):
         if not read_days(texts[:1])[0]:

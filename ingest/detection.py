@@ -168,14 +168,13 @@ def _with_labels_from_names(
     has_rival = any(map(are_waste_classes, columns.values())) and is_list
     if are_waste_classes(named.classes) or (could_be_classes and not has_rival):
         return _merged(named, chosen)
-    advice = f"Say with --label-field which column holds the labels ({listed(sorted(columns))})"
     if columns and is_list:
-        other = "use the folders' names with --format folders" if could_be_classes else ""
+        lists = listed(sorted(file.name for file in chosen.used), _MOST_NAMED)
+        other = "folders for the folders' names" if could_be_classes else "flat for no labels"
         raise WastebenchError(
-            f"{advice} of {listed(sorted(file.name for file in chosen.used), _MOST_NAMED)}, or "
-            f"{other or 'ingest the photos unlabelled with --format flat'}."
+            f"Say with --label-field which column of {lists} holds the labels "
+            f"({listed(sorted(columns))}), or use --format {other}."
         )
-    chosen.notes += [f"No labels were found. {advice}, if one does."] if columns else []
     unlisted = [Entry(image) for image in source.files.images]
     chosen.entries = without_repeats([*chosen.entries, *unlisted])
     return chosen
@@ -219,6 +218,9 @@ def _notes(source: SourceFiles, listing: Listing) -> list[str]:
             f"Left without a label, because the source gives several: {listed(undecided, 5)}. "
             f"The field {RIVAL_LABELS} keeps them."
         )
+    titles = {title for entry in listing.entries for title in entry.fields} - {RIVAL_LABELS}
+    if titles and not listing.classes:
+        notes.append(f"If a field holds the labels ({listed(sorted(titles))}), give --label-field.")
     if masks := source.files.masks:
         notes.append(f"Left out {counted(len(masks), 'mask')}, such as {masks[0].name}.")
     unread = [] if source.only else unread_files(source, listing)

@@ -4,7 +4,6 @@ from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.errors import listing as listed
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.taxonomy.published import are_waste_classes
-from wastebench.datasets.workbooks import WORKBOOK_SUFFIXES
 from wastebench.ingest.files import MISNAMED, File
 from wastebench.ingest.listing import Listing
 from wastebench.ingest.registry import all_readers
@@ -14,7 +13,6 @@ from wastebench.ingest.unread import is_named_as_labels, photos_meant, text_of, 
 SUBSTANTIAL_SHARE = 0.2
 _SUBSTANTIAL_COUNT = 1000
 """Enough whatever the source's size, since only the start of a huge file is searched."""
-_LEGIBLE = (".txt", ".csv", ".tsv", *WORKBOOK_SUFFIXES)
 
 
 def check_explained(
@@ -27,13 +25,18 @@ def check_explained(
     photos = source.files.images
     labelled = {entry.image for entry in chosen.entries if entry.label and of_annotations}
     open_photos = [photo for photo in photos if photo not in labelled]
-    unread = [file for file in unread_files(source, chosen) if file not in chosen.refused]
+    # What the chosen reader understood and found damaged is already set aside with its reason.
+    known = chosen.refused if of_annotations else {}
+    unread = [file for file in unread_files(source, chosen) if file not in known]
     enough = min(SUBSTANTIAL_SHARE * len(photos), _SUBSTANTIAL_COUNT)
-    reasons = {file: why for it in readings for file, why in it.refused.items()}
+    reasons = {file: why for it in (chosen, *readings) for file, why in it.refused.items()}
+    lost = [it for it in readings if not it.entries and (it.unmatched or _lacks_images(it))]
     if len(open_photos) > enough and unread:
         meant = photos_meant(unread, open_photos)
         count = len(set().union(*meant.values()))
         if count > enough and (count > 1 or not are_waste_classes(chosen.classes)):
+            if understood := [it for it in lost if it.used >= meant.keys()]:
+                raise nothing_found(source, understood)
             share = f"name or pair with {count:,} of the {counted(len(photos), 'photo')}"
             raise _unread(source, sorted(meant, key=lambda it: -len(meant[it])), share, reasons)
     if of_annotations or are_waste_classes(chosen.classes):
@@ -46,7 +49,6 @@ def check_explained(
             f"{source.files.masks[0].name}, and wastebench reads no classes from masks. Export "
             "the labels as COCO, or ingest the photos unlabelled with --format flat."
         )
-    lost = [it for it in readings if not it.entries and (it.unmatched or _lacks_images(it))]
     failures = sum(len(it.unmatched) + len(it.refused) for it in lost)
     if lost and (len(chosen.classes) < 2 or 2 * failures > len(photos)):
         raise nothing_found(source, lost)
@@ -57,9 +59,10 @@ def check_explained(
 
 def _is_suspect(file: File, classes: set[str], is_damaged: bool) -> bool:
     """Whether a file that names no photo could still label them, as by their order."""
-    is_opaque = file.name.suffix.lower() not in _LEGIBLE
     if len(classes) < 2:
-        return is_damaged or is_named_as_labels(file) or (is_opaque and bool(classes))
+        # One folder that is not named after any waste is more likely a wrapper than a class.
+        is_data = bool(classes) and file.name.suffix.lower() != ".txt"
+        return is_data or is_named_as_labels(file) or is_damaged
     if not is_named_as_labels(file):
         return False
     # A file that lists the folders' names bears them out.
@@ -70,6 +73,8 @@ def _is_suspect(file: File, classes: set[str], is_damaged: bool) -> bool:
 def _unread(
     source: SourceFiles, files: list[File], sign: str, reasons: dict[File, str]
 ) -> WastebenchError:
+    if files[0].path.is_file() and not files[0].path.stat().st_size:
+        reasons = {files[0]: "it is empty"}
     damaged = next((file for file in files if file in reasons), None)
     cause = f" ({damaged.name}: {reasons[damaged]})" if damaged else ""
     return WastebenchError(
@@ -93,7 +98,7 @@ def nothing_found(source: SourceFiles, readings: list[Listing]) -> WastebenchErr
     if lost := [it for it in readings if it.unmatched or _lacks_images(it)]:
         names = listed(sorted({file.name for it in lost for file in (*it.used, *it.refused)}), 3)
         return WastebenchError(
-            f"The annotations in {files.title} ({names}) match none of the images there. "
+            f"The annotations in {files.title} ({names}) match no single image there. "
             "Say where the photos are with --images, or use --format folders to ignore them."
         )
     causes = [record for it in readings for record in it.bad_records]

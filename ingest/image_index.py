@@ -1,6 +1,7 @@
 """Finding the image that an annotation means."""
 
 import filecmp
+import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
@@ -8,6 +9,9 @@ from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.taxonomy.rules import code_key
 from wastebench.ingest.files import File
 from wastebench.ingest.split_names import split_in_folders, split_in_name
+
+UPLOAD_PREFIX = re.compile(r"^(?!20\d\d[01]\d[0-3]\d)[0-9a-f]{8}-")
+"""What Label Studio puts before a photo's name, in every export. A date is not one."""
 
 
 class ImageIndex:
@@ -54,6 +58,8 @@ class ImageIndex:
         return _best(rivals or self._by_number.get(text, []), path, annotation)
 
     def _rivals(self, folder: str, stem: str) -> list[File]:
+        if stem not in self._by_stem and UPLOAD_PREFIX.match(stem):
+            return self._rivals(folder, UPLOAD_PREFIX.sub("", stem))
         # "glass/1.jpg" must not settle for "paper/1.jpg" when there is a glass folder.
         if folder and folder in self._folders:
             return self._by_ending.get((folder, stem), [])

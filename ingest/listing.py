@@ -1,5 +1,6 @@
 """What a reader makes of a source."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -38,7 +39,9 @@ class Box:
         """The smallest upright box that holds `points`. A frame with no area counts as none."""
         xs, ys = zip(*((float(x), float(y)) for x, y in points), strict=True)
         frame = frame if frame and frame[0] > 0 and frame[1] > 0 else None
-        return cls((min(xs), min(ys), max(xs), max(ys)), frame, relative)
+        # A NaN would otherwise count or not by its place among the points.
+        left = math.nan if math.isnan(sum(xs) + sum(ys)) else min(xs)
+        return cls((left, min(ys), max(xs), max(ys)), frame, relative)
 
     @property
     def key(self) -> str:
@@ -123,6 +126,7 @@ class Listing:
             self.refused[file] = reason
             return
         self.bad_records.append(f"{record} of {file.name}: {reason}")
+        self.refused.setdefault(file, f"{record}: {reason}")  # For when nothing of it is used.
         if image:
             self.refused[image] = f"its record in {file.name} was set aside"
 

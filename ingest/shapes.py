@@ -32,7 +32,7 @@ def add_annotated(listing: Listing, photos: list[Annotated], *, use_tags: bool =
         if drawn and one.shapes:
             fields = one.photo.fields | ({"photo_tags": ", ".join(one.tags)} if one.tags else {})
             listing.entries += [replace(it, fields=fields | it.fields) for it in one.shapes]
-        elif tags or not drawn:
+        elif tags or not (drawn or one.photo.image in listing.refused):
             listing.entries.append(one.photo.labelled(tags))
         else:
             listing.refused.setdefault(one.photo.image, "nothing is marked on it")

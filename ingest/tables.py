@@ -13,7 +13,7 @@ from wastebench.datasets.images import IMAGE_SUFFIXES
 from wastebench.datasets.taxonomy.names import bin_named, fold
 from wastebench.datasets.text import Row, Sheet, UnreadableText
 from wastebench.ingest.box_columns import read_boxes
-from wastebench.ingest.columns import plain_numbers
+from wastebench.ingest.columns import decimal_mark, plain_numbers
 from wastebench.ingest.files import File
 from wastebench.ingest.listing import BadRecord, Entry, Listing
 from wastebench.ingest.source_files import SourceFiles
@@ -132,12 +132,9 @@ def csv_records(sheet: Sheet, file: File, listing: Listing) -> list[dict[str, st
         with listing.reading(file, f"row {number}"):
             _check_length(row, header)
             rows.append(row)
-    columns = [_numbers_in(sheet, rows, at) for at in range(len(header))]
+    mark = decimal_mark(sheet)
+    columns = [plain_numbers([row[at] for row in rows], mark) for at in range(len(header))]
     return [dict(zip(header, cells, strict=True)) for cells in zip(*columns, strict=True)]
-
-
-def _numbers_in(sheet: Sheet, rows: list[Row], at: int) -> list[str]:
-    return plain_numbers([row[at] for row in rows], decimal_comma=sheet.delimiter == ";")
 
 
 def _check_length(row: Row, header: Row) -> None:
@@ -165,10 +162,11 @@ def add_rows(
         raise WastebenchError(
             f"{file.path} has no column '{source.label_field}'; choose from {listed(header)}."
         )
-    boxes, box_columns = read_boxes(titles, body)
+    mark = decimal_mark(sheet)
+    boxes, box_columns = read_boxes(titles, body, mark or ".")
     taken = {*columns.values(), *box_columns, *skip}
     extras = {
-        title: _numbers_in(sheet, body, at)
+        title: plain_numbers([row[at] for row in body], mark)
         for at, title in enumerate(header)
         if title and at not in taken
     }

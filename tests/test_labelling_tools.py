@@ -161,6 +161,12 @@ def test_label_studio_asks_which_of_two_controls(tmp_path):
         read(tmp_path)
 
 
+def test_label_studios_yolo_export_finds_the_original_photos(tmp_path):
+    write(write_images(tmp_path, "a.jpg") / "labels/0a1b2c3d-a.txt", "0 0.5 0.5 0.2 0.2")
+    write(tmp_path / "classes.txt", "can")
+    assert read(tmp_path) == [("a.jpg", "can", None)]
+
+
 def cvat(*images):
     elements = (
         f'<image name="{name}" subset="{subset}" width="64" height="48">{inside}</image>'

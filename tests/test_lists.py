@@ -141,6 +141,7 @@ def test_a_label_merged_down_a_workbooks_rows(source):
             ["2026-05-01 09:30", "2026-05-02 10:00:05"],
         ),
         (",", ["1/5/2026", "2/5/2026"], ["1/5/2026", "2/5/2026"]),
+        (",", ["1.2E+03", "n/a"], [1200, None]),
         (",", ["20260501", "20260502"], [20260501, 20260502]),
     ],
 )
@@ -157,6 +158,7 @@ def test_numbers_and_dates_in_any_spelling(source, gap, cells, expected):
         ("width,height,xmin,ymin,xmax,ymax", "640,480,160,120,480,360"),
         ("xmin,ymin,xmax,ymax", "0.25,0.25,0.75,0.75"),
         ("xmin,ymin,xmax,ymax,width,height", "16,12,48,36,32,24"),
+        ("width,height,xmin,ymin,xmax,ymax", '"6,400","4,800","1,600","1,200","4,800","3,600"'),
         ("x,y,w,h", "16,12,32,24"),
         ("bbox_x,bbox_y,bbox_width,bbox_height,image_width,image_height", "32,24,64,48,128,96"),
         ("x_center,y_center,width,height", "0.5,0.5,0.5,0.5"),

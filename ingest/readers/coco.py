@@ -9,6 +9,7 @@ from wastebench.ingest.listing import Box, Entry, Listing
 from wastebench.ingest.registry import register
 from wastebench.ingest.source_files import SourceFiles
 from wastebench.ingest.split_names import split_in_name
+from wastebench.ingest.tables import as_cell
 
 Record = dict[str, Any]
 
@@ -47,7 +48,7 @@ def _add_file(content: Record, file: File, source: SourceFiles, listing: Listing
             above = category.get("supercategory")
             fields: Record = {"supercategory": above} if above else {}
             fields |= {"crowd": True} if annotation.get("iscrowd") == 1 else {}
-            label = str(category.get("name", "")).strip() or None
+            label = as_cell(category.get("name")) or None
             # Sets for classifying, such as iNaturalist, annotate whole photos.
             box = (
                 _box(annotation, photo)

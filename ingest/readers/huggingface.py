@@ -1,5 +1,6 @@
 """Hugging Face datasets: shards that hold the images, or a metadata file beside the photos."""
 
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.datasets.text import Row, UnreadableText, read_sheets
+from wastebench.datasets.text import Row, UnreadableText, parse_json, read_sheets
 from wastebench.ingest.embedded import embedded_images, records, schema_of
 from wastebench.ingest.files import File
 from wastebench.ingest.listing import BadRecord, Listing
@@ -35,16 +36,17 @@ _CARD = re.compile(r"\s*---\s*\n(.*?)\n---", re.DOTALL)
 def read_huggingface(source: SourceFiles, listing: Listing) -> None:
     for file in source.annotations(".parquet", ".arrow", ".jsonl", ".csv"):
         suffix = file.name.suffix.lower()
-        is_metadata = fold(file.name.stem) == "metadata" or (source.only and suffix == ".jsonl")
         with listing.reading(file):
             schema = schema_of(file) if suffix in (".parquet", ".arrow") else None
+            features = schema.metadata.get(b"huggingface") if schema and schema.metadata else None
+            names = dict(_class_names(json.loads(features or "{}")))
+            is_metadata = fold(file.name.stem) == "metadata" or (source.only and suffix == ".jsonl")
             if schema and (column := _image_column(schema)):
-                stated = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
-                names = _card_names(file, source, listing) | dict(_class_names(stated))
-                rows = _shard_rows(file, schema, column, source, listing)
-                _add(rows, names, file, source, listing)
-            elif is_metadata and (found := _metadata_rows(file, source, listing)):
-                _add(found, _card_names(file, source, listing), file, source, listing)
+                rows = list(_shard_rows(file, schema, column, source, listing))
+            else:
+                rows = _metadata_rows(file, source, listing) if is_metadata or names else []
+            if rows:
+                _add(rows, _card_names(file, source, listing) | names, file, source, listing)
 
 
 def _image_column(schema: Any) -> str | None:
@@ -76,7 +78,7 @@ def _shard_rows(
 def _metadata_rows(file: File, source: SourceFiles, listing: Listing) -> list[tuple[File, Record]]:
     found = _metadata(file, source, listing)
     keys = {key for record in found for key in record if plain_title(key).endswith("filename")}
-    if not keys:
+    if not (keys := keys or {key for record in found for key in record if key.endswith("path")}):
         return []
     # Beside file_name or image_file_name there may be a mask_file_name.
     key = min(keys, key=lambda it: (plain_title(it) != "filename", "mask" in it, it))
@@ -97,7 +99,10 @@ def _metadata(file: File, source: SourceFiles, listing: Listing) -> list[Record]
     if suffix == ".parquet":
         return parquet_records(file.path)
     if suffix == ".jsonl":
-        for number, line in enumerate(source.text(file).split("\n"), start=1):
+        text = source.text(file)
+        if text.lstrip().startswith("["):
+            return [dict(record) for record in parse_json(text, file.path)]
+        for number, line in enumerate(io.StringIO(text, newline=None), start=1):
             with listing.reading(file, f"line {number}"):
                 found += [dict(json.loads(line))] if line.strip() else []
     elif suffix == ".csv":

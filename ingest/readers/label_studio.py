@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,6 +15,7 @@ from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.text import read_sheets
 from wastebench.datasets.workbooks import WORKBOOK_SUFFIXES
 from wastebench.ingest.files import File
+from wastebench.ingest.image_index import UPLOAD_PREFIX
 from wastebench.ingest.listing import BadRecord, Box, Entry, Listing
 from wastebench.ingest.registry import register
 from wastebench.ingest.shapes import Annotated, add_annotated, around_ellipse, rectangle, turned
@@ -35,7 +37,6 @@ Answer = dict[str, list[Value]]
 _FLAT_KEYS = {"annotationid", "annotator"}
 _BOOKKEEPING = {*_FLAT_KEYS, "id", "createdat", "updatedat", "leadtime", "agreement", "history"}
 _GEOMETRY = ("x", "y", "width", "height", "radiusX", "radiusY", "rotation", "points", "rle")
-_UPLOAD_PREFIX = re.compile("^[0-9a-f]{8}-")
 
 
 @dataclass
@@ -58,14 +59,17 @@ def read_label_studio(source: SourceFiles, listing: Listing) -> None:
         if image := _take_image(task, source, by_upload_name, listing):
             by_image.setdefault(image, replace(task, answers=[])).answers += task.answers
     control = _tag_control(list(by_image.values()), source.label_field)
-    photos = [_annotated(*pair, control, source.label_field, listing) for pair in by_image.items()]
+    photos = []
+    for image, task in by_image.items():
+        with listing.reading(task.file, f"the task for {image.name.name}", image):
+            photos.append(_annotated(image, task, control, source.label_field, listing))
     add_annotated(listing, photos, use_tags=control is not None and control == source.label_field)
 
 
 def _full_tasks(source: SourceFiles, listing: Listing) -> Iterator[_Task]:
     for key in ("annotations", "completions"):  # The second is its name before version 1.
         for file, content in source.json_with({"data", key}, listing):
-            for number, task in enumerate(content if isinstance(content, list) else [content], 1):
+            for number, task in enumerate(_listed(content), start=1):
                 with listing.reading(file, f"task {number}"):
                     answers = list(map(_answer, _standing(task.get(key) or [])))
                     yield _Task(file, dict(task["data"]), answers)
@@ -83,7 +87,7 @@ def _answer(annotation: dict[str, Any]) -> Answer:
     for result in annotation.get("result") or []:
         if "value" in result:  # A relation between two regions has none.
             sides = {side: result.get(side) for side in ("original_width", "original_height")}
-            answer.setdefault(result["from_name"], []).append(result["value"] | sides)
+            answer.setdefault(str(result["from_name"]), []).append(result["value"] | sides)
     return answer
 
 
@@ -110,8 +114,9 @@ def _flat_task(file: File, record: dict[str, Any]) -> _Task:
             data[key] = value
         elif isinstance(value, str | list | dict):
             # A lone choice is written as plain text, which the task's own data cannot be told from.
-            values = value if isinstance(value, list) else [value]
-            answer[key] = [it if isinstance(it, dict) else {"choices": [it]} for it in values]
+            answer[key] = [
+                it if isinstance(it, dict) else {"choices": [it]} for it in _listed(value)
+            ]
         else:
             data[key] = value
     return _Task(file, data, [answer])
@@ -139,12 +144,10 @@ def _take_image(
     paths = {key: _path(str(value)) for key, value in task.data.items()}
     keys = [key for key, path in paths.items() if is_image_name(path)]
     for key in keys:
-        name = _UPLOAD_PREFIX.sub("", paths[key].rpartition("/")[2])
+        name = PurePosixPath(UPLOAD_PREFIX.sub("", paths[key].rpartition("/")[2]))
         image = source.images.named(paths[key], task.file)
-        if not image and "upload/" in paths[key]:
-            image = source.images.named(name, task.file)
-            if not source.images.with_stem(name.rpartition(".")[0]):
-                image = by_upload_name.get(_as_uploaded(name))
+        if not image and not source.images.with_stem(name.stem):
+            image = by_upload_name.get(_as_uploaded(name.name))
         if image:
             del task.data[key]
             listing.used.add(task.file)
@@ -206,7 +209,15 @@ def _is_region(value: Value) -> bool:
 def _labels(value: Value) -> list[str]:
     """The labels or choices in a value. A taxonomy gives paths, which end in the label."""
     keys = [key for key in value if key.endswith("labels") or key in ("choices", "taxonomy")]
-    return [str(it[-1] if isinstance(it, list) else it) for key in keys for it in value[key]]
+    return [
+        as_cell(it[-1] if isinstance(it, list) and it else it)
+        for key in keys
+        for it in _listed(value[key])
+    ]
+
+
+def _listed(value: Any) -> list:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def _regions(answer: Answer) -> list[dict[str, Value]]:

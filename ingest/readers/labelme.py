@@ -58,7 +58,7 @@ def _shapes(photo: Entry, file: File, content: dict[str, Any], listing: Listing)
     objects: dict[object, tuple[Entry, list[Point]]] = {}
     for number, shape in enumerate(content["shapes"] or [], start=1):
         with listing.reading(file, f"shape {number}", photo.image):
-            label, kind = str(shape["label"]).strip(), shape.get("shape_type") or "polygon"
+            label, kind = str(shape["label"] or "").strip(), shape.get("shape_type") or "polygon"
             if label in _NO_CLASS:
                 continue
             points = _outline(kind, [(float(x), float(y)) for x, y in shape["points"]])

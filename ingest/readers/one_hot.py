@@ -45,28 +45,29 @@ def _add_sheet(
 ) -> None:
     header, body, find = sheet.rows[0], body_of(sheet), image_finder(source, file)
     column = image_column(header, body, find)
+    if column is None:
+        return
+    body = [row for row in body if row[column]]
     others = [at for at, title in enumerate(header) if title and at != column]
-    marked = [at for at in others if _share([_mark(row[at]) is not None for row in body]) > _MOST]
-    classes = [at for at in marked if any(row[at] for row in body)]
-    if (
-        column is None
-        or not classes
-        or not (is_sure or _are_classes(header, body, classes, source))
-    ):
+    marked = [at for at in others if _share([_mark(row[at]) is not None for row in body]) > 0.5]
+    classes = [at for at in marked if any(_mark(row[at]) is not None for row in body if row[at])]
+    if not classes or not (is_sure or _are_classes(header, body, classes, source)):
         return
     listing.used.add(file)
     for row in body:
         if (image := find(row[column])) is None:
-            listing.unmatched += filter(None, [row[column]])
+            listing.unmatched += [row[column]]
             continue
         with listing.reading(file, f"the row for {image.name.name}", image):
             if any(row[len(header) :]) or None in (_mark(row[at]) for at in classes):
                 raise BadRecord("it does not have a 0 or a 1 for each class")
-            fields = {header[at]: row[at] for at in others if at not in marked and row[at]}
+            fields = {header[at]: row[at] for at in others if at not in classes and row[at]}
             stated = (split_named(fields.pop(it)) for it in list(fields) if fold(it) == "split")
             part = next(stated, None) or split_in_words(sheet.name) or split_in_name(file)
             # Roboflow adds this column for the photos that have no class.
-            labels = [header[at] for at in classes if _mark(row[at]) and header[at] != "Unlabeled"]
+            labels = [
+                header[at] for at in classes if _mark(row[at]) and fold(header[at]) != "unlabeled"
+            ]
             listing.entries.append(Entry(image, None, part, fields=fields).labelled(labels))
 
 
