@@ -69,10 +69,13 @@ QUEUE_ORDER = {
 REASONS = ISSUES | {REVIEWER: "set aside by a reviewer", DROPPED: "class was dropped"}
 
 
+def own_paths(items: pd.DataFrame) -> pd.Series:
+    """The file with each item's own picture: its source file, or the stored crop of a box."""
+    return items["path"].where(items["box"].isna(), items["display_path"])
+
+
 def images_of(items: pd.DataFrame) -> list[ImageRef]:
-    """Each item's own picture: its source file, or the stored crop of a box."""
-    paths = items["path"].where(items["box"].isna(), items["display_path"])
-    return image_refs(paths.tolist(), items["content_hash"].tolist())
+    return image_refs(own_paths(items).tolist(), items["content_hash"].tolist())
 
 
 def photos_of(items: pd.DataFrame) -> list[ImageRef]:
@@ -104,6 +107,6 @@ def counts(column: pd.Series) -> dict[str, int]:
 
 def fingerprint(table: pd.DataFrame) -> str:
     """A digest of the rows' ids and values, whatever their order."""
-    ordered = table.sort_index()
+    ordered = table.sort_index(kind="stable")
     cells = [plain(ordered.index), *(plain(ordered[column]) for column in ordered)]
     return hashlib.sha256(json.dumps(cells).encode()).hexdigest()[:16]

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from PIL import Image
 
 from wastebench.datasets.cache import ArrayCache
 from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.home import cache_folder, replacing
 from wastebench.datasets.images import UnreadableImage, decode, read_bytes
 from wastebench.datasets.provenance import pixels_digest
 from wastebench.datasets.resizing import squeeze
@@ -102,3 +104,16 @@ class Pixels:
         if cached is not None:
             return cached
         return self.remember(ref.content_hash, decode(read_unchanged(ref), side=self.side).image)
+
+
+def rescued(ref: ImageRef) -> ImageRef | None:
+    """`ref`; or if its file is gone or changed, a file made of its cached pixels, or None."""
+    with suppress(WastebenchError):
+        read_unchanged(ref)
+        return ref
+    with suppress(WastebenchError):
+        pixels, path = Pixels().load(ref), cache_folder("rescued", f"{ref.content_hash}.png")
+        with replacing(path) as draft:
+            Image.fromarray(pixels).save(draft, compress_level=1)
+        return Pixels().admit(path)
+    return None

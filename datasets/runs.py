@@ -42,6 +42,18 @@ class Run:
     detail: str = PROBABILITIES
     foreign: bool = False
     """Whether it came in a portable copy, and so may be someone else's."""
+    code: str = ""
+    """A digest of the code and the libraries that made it."""
+    has_labels: bool = True
+    """False for a run of format 1 whose labels at training can no longer be shown."""
+    follows_edits: bool = False
+    """Whether items that an earlier run was tested on had been changed or taken out."""
+    unscored_originals: int = 0
+    """Original test items that were gone, picture and all, and so have no answer."""
+    tuned_on: int | None = None
+    """How many of its test items a tuning may have seen. None if that was not recorded."""
+    set_by_hand: bool = False
+    """Whether its settings were changed from the defaults after earlier runs had been scored."""
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Run":

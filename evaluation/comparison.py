@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError, counted, listing
+from wastebench.datasets.items import fingerprint
 from wastebench.datasets.runs import IMPORTED, TESTED, Run
+from wastebench.evaluation.changes import Reconciled
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.evaluation.statistics import LEVEL, Paired, compare_paired, holm
 from wastebench.models.history import History
@@ -21,10 +24,38 @@ _LAST_EPOCHS = 10
 class Scored:
     """A run, with all that is known of it."""
 
-    run: Run
+    found: Reconciled
     evaluation: Evaluation
-    predicted: pd.DataFrame
     histories: list[History]
+
+    @property
+    def run(self) -> Run:
+        return self.found.run
+
+    @property
+    def predicted(self) -> pd.DataFrame:
+        return self.found.predicted
+
+    @property
+    def change_notes(self) -> list[str]:
+        """The evaluation's notes, if the test items are not what they were."""
+        result = self.evaluation
+        return result.notes if result.changes or result.renamed or result.on_original_labels else []
+
+    @cached_property
+    def all_but_seed(self) -> str:
+        """What runs share that differ in their seed alone."""
+        run, rows = self.run, self.found.rows
+        data = rows[rows["in_use"]].set_index("content_hash")[["label"]]
+        facts = [
+            run.model,
+            run.description,
+            run.settings,
+            run.versions,
+            run.code,
+            fingerprint(data),
+        ]
+        return json.dumps([*facts, repr(replace(run.split, seed=0, ratio=None))], sort_keys=True)
 
     @property
     def tested(self) -> pd.DataFrame:
@@ -84,7 +115,7 @@ class Comparison:
 
 def compare_runs(dataset: str, scored: Sequence[Scored]) -> Comparison:
     for one in scored:
-        if (one.run.level, one.run.classes) != (scored[0].run.level, scored[0].run.classes):
+        if (one.run.level, one.found.classes) != (scored[0].run.level, scored[0].found.classes):
             raise WastebenchError(
                 f"Runs '{scored[0].run.name}' and '{one.run.name}' have different classes, so "
                 "their figures do not compare. Choose runs with the same --level and --classes."
@@ -110,18 +141,15 @@ def compare_runs(dataset: str, scored: Sequence[Scored]) -> Comparison:
 
 
 def _entry(one: Scored, tested: pd.DataFrame, everyone: Sequence[Scored]) -> Entry:
-    def recipe(run: Run) -> str:
-        return json.dumps([run.model, run.description, run.settings], sort_keys=True)
-
     def last_mean(figure: str) -> float | None:
         values = [getattr(epoch, figure) for epoch in kept.epochs[-_LAST_EPOCHS:]]
         return float(np.mean(values)) if values and None not in values else None
 
     kept = one.histories[-1] if one.histories else History()
     seeds = {
-        other.run.seed: other.evaluation.accuracy
+        (other.run.seed, other.run.split.seed): other.evaluation.accuracy
         for other in everyone
-        if recipe(other.run) == recipe(one.run)
+        if other.all_but_seed == one.all_but_seed
     }
     return Entry(
         run=one.run.name,

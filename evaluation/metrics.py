@@ -85,6 +85,7 @@ def measure(
     groups: np.ndarray,
     classes: Sequence[str],
     detail: str = PROBABILITIES,
+    predicted: np.ndarray | None = None,
 ) -> Metrics:
     """Score predictions.
 
@@ -95,12 +96,13 @@ def measure(
         classes: The classes' names.
         detail: "labels" if a row only marks the predicted class, and "confidence" if it also has
             that class's probability. Figures that need more are then None.
+        predicted: Each item's answer, if that is not its likeliest class.
 
     Returns:
         The figures for the whole and for each class.
     """
     is_full = detail == PROBABILITIES
-    predicted = probabilities.argmax(axis=1)
+    predicted = probabilities.argmax(axis=1) if predicted is None else predicted
     correct = predicted == labels
     matrix = confusion_matrix(labels, predicted, labels=range(len(classes)))
     per_class = [

@@ -1,22 +1,30 @@
 """How a model fares on edited photos, with less training data, and on another dataset."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import cv2
 import numpy as np
+import pandas as pd
 
 from wastebench.datasets.augmentation.pipeline import Augmenter
 from wastebench.datasets.augmentation.presets import KIND, PATCH_SCALE
 from wastebench.datasets.balancing import sample_groups
-from wastebench.datasets.pixels import ImageRef, edited
+from wastebench.datasets.curation.audit import find_groups
+from wastebench.datasets.errors import WastebenchError, listing
+from wastebench.datasets.items import images_of, own_paths, photos_of, plain, readable
+from wastebench.datasets.pixels import ImageRef, edited, image_refs
 from wastebench.datasets.progress import track
+from wastebench.datasets.taxonomy.names import fold, in_natural_order
+from wastebench.datasets.taxonomy.published import english_name
+from wastebench.evaluation.changes import Reconciled
 from wastebench.evaluation.metrics import Accuracy
 from wastebench.evaluation.statistics import LEVEL, compare_paired
 from wastebench.models.contract import Adapter, Examples
-from wastebench.models.training import fit_model
+from wastebench.models.embedding import Embedder
+from wastebench.models.training import fit_model, learning_items
 
 ORIGINAL = "original"
 SHARES = (0.05, 0.1, 0.25, 0.5, 1.0)
@@ -99,10 +107,11 @@ def _apply(
     return edit(pixels, seed)
 
 
-def stress(model: Adapter, test: Examples) -> list[Condition]:
+def stress(model: Adapter, test: Examples, numbers: np.ndarray) -> list[Condition]:
+    """The accuracy under each edit. `numbers` gives each of the model's classes as a test label."""
     names = [ORIGINAL, *EDITS]
     hits = {
-        name: model.probabilities(under(name, test.images)).argmax(axis=1) == test.labels
+        name: numbers[model.probabilities(under(name, test.images)).argmax(axis=1)] == test.labels
         for name in track(names, "Edits", len(names))
     }
     conditions = []
@@ -124,6 +133,7 @@ def learning_curve(
     train: Examples,
     validation: Examples,
     test: Examples,
+    numbers: np.ndarray,
     seed: int,
 ) -> list[Size]:
     """Each training set holds the smaller ones, and whole groups only."""
@@ -132,15 +142,86 @@ def learning_curve(
         some = train.where(sample_groups(train.labels, train.groups, share, seed))
         if len(some) not in sizes:
             fit_model(model := new_model(), some, validation)
-            right = model.probabilities(test.images).argmax(axis=1) == test.labels
+            right = numbers[model.probabilities(test.images).argmax(axis=1)] == test.labels
             sizes[len(some)] = Size(**vars(Accuracy.of(right, test.groups)), train_count=len(some))
     return list(sizes.values())
 
 
-def transfer_accuracy(
+def transfer(
+    found: Reconciled,
+    model: Adapter,
+    bins: Mapping[str, str | None],
+    own: pd.DataFrame,
+    name: str,
+    items: pd.DataFrame,
+) -> Transfer:
+    """Score a run on another dataset, without the photos that its own dataset has too.
+
+    Args:
+        found: The run.
+        model: Its model.
+        bins: The bin of each of its classes.
+        own: The items of its own dataset.
+        name: The other dataset's name.
+        items: The other dataset's items.
+    """
+    run, items = found.run, items[~items["excluded"] & items["label"].notna()]
+    both = pd.concat([readable(own), items], keys=["own", "other"])
+    identities = Embedder.identity(Embedder().embed(images_of(both)))
+    classes = both["source_label"].fillna("").to_numpy(str)
+    grouped = find_groups(images_of(both), identities, classes, photos_of(both))
+    groups = grouped["shot_group"].set_axis(both.index)
+    shared = groups["other"].isin(groups["own"]) if len(items) else pd.Series(dtype=bool)
+    shared |= items["content_hash"].isin(found.rows["content_hash"])
+    items = items[~shared]
+    if items.empty:
+        raise WastebenchError(f"'{name}' has no labelled photo that the run's own dataset lacks.")
+
+    names = {fold(english_name(one)): one for one in found.classes}
+    labels = in_natural_order(items[run.label_column].dropna())
+    matched = {label: names[key] for label in labels if (key := fold(english_name(label))) in names}
+    best = found.numbers[model.probabilities(images_of(items)).argmax(axis=1)]
+    answers, group = [found.classes[at] for at in best], groups["other"][items.index].to_numpy(str)
+    unknown = [None] * len(items)
+    truth = plain(items[run.label_column].map(matched)) if run.level == "class" else unknown
+    true_bins = plain(items["major"]) if any(bins.values()) else unknown
+    by_class = _accuracy_where_known(truth, answers, group)
+    by_bin = _accuracy_where_known(true_bins, [bins[one] for one in answers], group)
+    if not (by_class or by_bin):
+        raise WastebenchError(
+            f"No class or bin of '{name}' is one of the run's: {listing(found.classes)}. "
+            "Rename them with `wastebench taxonomy`."
+        )
+    unmatched = [label for label in labels if label not in matched]
+    return Transfer(name, by_class, by_bin, matched, unmatched, int(shared.sum()))
+
+
+def training_items(found: Reconciled, needs_validation: bool) -> tuple[Examples, Examples]:
+    """The very items that a run, or its first fold, was trained and validated on."""
+    run, rows = found.run, found.rows[found.rows["in_use"]]
+    first = run.split.parts[0] if run.split.has_folds else None
+    today = readable(found.items).reindex(rows["today"]).set_axis(rows.index)
+    examples = Examples(
+        image_refs(
+            own_paths(today).fillna(rows["path"]),
+            today["content_hash"].fillna(rows["content_hash"]),
+        ),
+        pd.Index(run.classes).get_indexer(rows["label"]),
+        rows["group"].to_numpy(str),
+    )
+    parts, everyone = rows["part"].to_numpy(str), np.ones(len(rows), bool)
+    train, validation = learning_items(examples, parts, everyone, needs_validation, run.seed, first)
+    if not run.has_labels or today["path"][train | validation].isna().any():
+        raise WastebenchError(
+            f"The items have changed since run '{run.name}', so its training cannot be repeated. "
+            "Train again."
+        )
+    return examples.where(train), examples.where(validation)
+
+
+def _accuracy_where_known(
     truth: Sequence[str | None], answers: Sequence[str | None], groups: np.ndarray
 ) -> Accuracy | None:
-    """Over the items whose truth is known."""
     known = np.array([one is not None for one in truth], bool)
     right = np.array([one == other for one, other in zip(truth, answers, strict=True)], bool)
     return Accuracy.of(right[known], groups[known]) if known.any() else None

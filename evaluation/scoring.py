@@ -1,105 +1,143 @@
-"""Scoring a run on the items that it really held out, as the dataset stands now."""
+"""Scoring a run on the items that it really held out: as it was trained, and as they are now."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError, counted, listing
-from wastebench.datasets.items import LEAK, REVIEWER
-from wastebench.datasets.runs import IMPORTED, TESTED, Run
+from wastebench.datasets.runs import IMPORTED, TESTED
+from wastebench.evaluation.changes import (
+    LEFT_OUT,
+    REPEATS_TRAINING,
+    RESAVED,
+    STILL_SCORED,
+    Reconciled,
+)
 from wastebench.evaluation.metrics import Accuracy, Metrics, measure
+from wastebench.evaluation.report.formats import with_interval
 from wastebench.evaluation.slices import Slices, slice_results
 
 
 @dataclass(frozen=True)
 class Evaluation(Metrics):
+    """A run's figures on its test items, with the labels as they are now."""
+
     dataset: str
     run: str
+    as_trained: Accuracy | None
+    """On the test items and labels of the day of training. It never changes. It is None only for
+    a run of format 1 whose labels had changed before it got a record."""
     on_original_labels: Accuracy | None
-    """Once people have relabelled or set aside test items: the figure without their edits."""
+    """Once test items have been relabelled or taken out, before or after the training: the figure
+    without those edits."""
+    changes: dict[str, int]
+    """How many test items have changed since the training, by reason."""
+    renamed: dict[str, str]
+    """Today's name of each of the run's classes that has been renamed or merged."""
+    baseline: float
+    """The accuracy of always guessing the test items' largest class."""
     slices: Slices
     notes: list[str]
 
 
-def with_predictions(items: pd.DataFrame, predictions: pd.DataFrame, run: Run) -> pd.DataFrame:
-    """The items that `run` predicted, with `truth` and `shown_as` beside the prediction.
-
-    `shown_as` is the prediction's role, or None if it should no longer count or be shown.
-    """
-    joined = items.join(predictions, how="inner")
-    # An audit may since have found that a held-out item has a twin on the other side.
-    sides = joined.groupby("shot_group")["part"].transform("nunique")
-    truth = joined[run.label_column]
-    joined = joined.assign(truth=truth, has_twin=sides > 1)
-    # A leak is a fact about the present split, and not about the one that this run used.
-    stands = joined["excluded_reason"].isna() | (joined["excluded_reason"] == LEAK)
-    shown = stands & truth.isin(run.classes) & ~joined["has_twin"]
-    return joined.assign(shown_as=joined["role"].where(shown, None))[joined["role"].notna()]
-
-
-def score(
-    dataset: str, run: Run, predicted: pd.DataFrame, bins: Mapping[str, str | None]
-) -> Evaluation:
-    held_out = predicted[predicted["role"] == TESTED]
-    scored = held_out[held_out["shown_as"].notna()]
-    if scored.empty:
-        raise WastebenchError(
-            f"None of the items that run '{run.name}' held out can still be scored: they have "
-            "been changed, set aside or found to repeat its training items. Train again."
-        )
-    metrics = measure(
-        pd.Index(run.classes).get_indexer(scored["truth"]),
-        np.array(scored["probabilities"].tolist()),
-        scored["group"].to_numpy(str),
-        run.classes,
-        run.detail,
+def score(dataset: str, found: Reconciled, bins: Mapping[str, str | None]) -> Evaluation:
+    """Score a reconciled run. `bins` has the bin of each of its classes."""
+    run, tested = found.run, found.rows[found.rows["role"] == TESTED]
+    trained = tested[tested["in_use"]]
+    as_trained = (
+        _accuracy(trained, trained["label"] == trained["answer"]) if run.has_labels else None
     )
+    scored = found.items[found.items["shown_as"] == TESTED]
+    if scored.empty:
+        then = f" As trained, it was right on {_figure(as_trained)}." if as_trained else ""
+        raise WastebenchError(
+            f"None of the items that run '{run.name}' held out can still be scored: "
+            f"{_tally(found.changes, LEFT_OUT)}.{then} Train again."
+        )
+    numbers = pd.Index(found.classes).get_indexer
+    metrics = measure(
+        numbers(scored["truth"]),
+        found.by_class(scored["answers"]),
+        scored["group"].to_numpy(str),
+        found.classes,
+        run.detail,
+        numbers(scored["predicted"]),
+    )
+    original = _on_original_labels(found, tested)
     return Evaluation(
         **vars(metrics),
         dataset=dataset,
         run=run.name,
-        on_original_labels=_without_review(held_out, run, bins),
+        as_trained=as_trained,
+        on_original_labels=original,
+        changes=found.changes,
+        renamed=found.renamed,
+        baseline=max(row.count for row in metrics.per_class) / metrics.count,
         slices=slice_results(scored, run, bins),
-        notes=_notes(held_out, metrics, run),
+        notes=[*_history(found, as_trained, original), *_gaps(metrics)],
     )
 
 
-def _without_review(
-    held_out: pd.DataFrame, run: Run, bins: Mapping[str, str | None]
-) -> Accuracy | None:
-    original = held_out["original_label"]
-    if run.level == "major":
-        original = original.map(bins)
-    rejected = held_out["excluded_reason"] == REVIEWER
-    rows = (
-        (held_out["excluded_reason"].isna() | held_out["excluded_reason"].isin([LEAK, REVIEWER]))
-        & ~held_out["has_twin"]
-        & (original.isin(run.classes) if run.subset else original.notna())
-    )
-    if not (rows & (rejected | (original != held_out["truth"]))).any():
+def _accuracy(rows: pd.DataFrame, right: pd.Series) -> Accuracy | None:
+    return Accuracy.of(right, rows["group"]) if len(rows) else None
+
+
+def _on_original_labels(found: Reconciled, tested: pd.DataFrame) -> Accuracy | None:
+    is_edited = ~tested["in_use"] | (tested["original"] != tested["label"])
+    since = found.changes.keys() - {REPEATS_TRAINING, RESAVED}
+    if not (found.run.follows_edits or is_edited.any() or since):
         return None
-    return Accuracy.of((original == held_out["predicted"])[rows], held_out["group"][rows])
+    rows = tested[(tested["change"] != REPEATS_TRAINING) & tested["original"].notna()]
+    if found.run.subset:
+        rows = rows[rows["original"].isin(found.run.classes)]
+    truth, answers = (
+        rows[column].map(lambda name: found.renamed.get(name, name))
+        for column in ("original", "answer")
+    )
+    return _accuracy(rows, truth == answers)
 
 
-def _notes(held_out: pd.DataFrame, metrics: Metrics, run: Run) -> list[str]:
-    notes = []
+def _history(
+    found: Reconciled, as_trained: Accuracy | None, original: Accuracy | None
+) -> list[str]:
+    """What a reader must know of all that has happened to the test items."""
+    run, changes, notes = found.run, found.changes, []
     if run.model == IMPORTED:
         notes.append(
             "These predictions were made elsewhere, so nothing here shows that their model never "
             "saw the test items."
         )
-    if twins := int(held_out["has_twin"].sum()):
+    if not run.has_labels:
         notes.append(
-            f"Left out {counted(twins, 'test item')} that a later audit grouped with items "
-            "on the training side."
+            "This run is older than its record, and its items or labels had changed by then, so "
+            "its figure as trained is not known."
         )
-    if others := len(held_out) - metrics.count - twins:
+    if as_trained and (changes or found.renamed):
+        which = " These are the original labels and items." if original == as_trained else ""
+        notes.append(f"As trained, it was right on {_figure(as_trained)}.{which}")
+    if left_out := sum(changes.get(why, 0) for why in LEFT_OUT):
+        notes.append(f"Left out {counted(left_out, 'test item')}: {_tally(changes, LEFT_OUT)}.")
+    if changes.keys() & STILL_SCORED:
+        notes.append(f"Among the test items that are scored: {_tally(changes, STILL_SCORED)}.")
+    if found.renamed:
+        names = listing(f"{was} as {now}" for was, now in found.renamed.items())
+        notes.append(f"Its classes are scored under today's names: {names}.")
+    if original and not (original == as_trained and (changes or found.renamed)):
+        notes.append(f"On the original labels and items, it is right on {_figure(original)}.")
+    if run.unscored_originals:
+        gone = counted(run.unscored_originals, "original test item")
+        notes.append(f"{gone} could not be predicted, and no figure has them.")
+    if run.tuned_on:
         notes.append(
-            f"Left out {counted(others, 'test item')} now set aside, or labelled with a class "
-            "that this run does not have."
+            f"A tuning of this dataset may have seen {counted(run.tuned_on, 'test item')}. If it "
+            "chose these settings, the figures are too high."
         )
+    return notes
+
+
+def _gaps(metrics: Metrics) -> list[str]:
+    notes = []
     if absent := [row.name for row in metrics.per_class if row.count == 0]:
         notes.append(f"No test items for {listing(absent)}, so the means leave them out.")
     if never := [row.name for row in metrics.per_class if row.count and row.precision is None]:
@@ -109,3 +147,11 @@ def _notes(held_out: pd.DataFrame, metrics: Metrics, run: Run) -> list[str]:
     if metrics.group_count == 1:
         notes.append("The test items form one group, which says nothing about other groups.")
     return notes
+
+
+def _tally(changes: Mapping[str, int], reasons: Mapping[str, str]) -> str:
+    return listing(f"{changes[why]:,} {told}" for why, told in reasons.items() if why in changes)
+
+
+def _figure(found: Accuracy) -> str:
+    return f"{with_interval(found)} of {counted(found.count, 'test item')}"

@@ -2,99 +2,60 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from wastebench.datasets.progress import tracked_map
-from wastebench.ingest.files import File
-from wastebench.ingest.listing import Entry
-from wastebench.ingest.scanning import OnDecoded, Scan, Scanner, file_stamp
+from wastebench.datasets.decisions import read_log
+from wastebench.datasets.records import pair_rows
+from wastebench.datasets.taxonomy.renaming import destinations, renamings
+from wastebench.ingest.looks import Looks
 
-_SCANNED = [field.name for field in fields(Scan)]
 _FOUND_IN_PIXELS = [
-    *("copy_group", "shot_group", "label_score", "suggested_label", "suggestion_confidence"),
+    *("label_score", "suggested_label", "suggestion_confidence", "cleaned_as"),
     *("off_topic_score", "off_topic_kind", "quality_score", "flaws", "unfamiliarity"),
 ]
-# From the surest match to the least: unchanged, moved, edited, and a box that was redrawn.
-_MATCHES = (
-    ["name", "photo_hash", "annotated_box", "source_label"],
-    ["name", "photo_hash", "annotated_box"],
-    ["photo_hash", "annotated_box"],
-    ["name", "annotated_box"],
-    ["photo_hash", "source_label"],
-)
+_GROUPS = ["copy_group", "shot_group", "split_group"]
+_SAME_BYTES = ["photo_hash", "annotated_box"]
 
 
 @dataclass(frozen=True)
 class Changes:
     added: pd.DataFrame
     known: pd.DataFrame
-    """The items from before, brought up to date. Their decisions and splits are untouched."""
+    """The items from before, brought up to date. Their logs and places are untouched."""
+    changed: pd.Index
+    """Those of them whose bytes are others."""
     replaced: pd.Index
-    """Those of them whose picture is now another."""
+    """Those that now show another picture."""
 
 
-def scan_entries(
-    entries: Sequence[Entry],
-    known: pd.DataFrame,
-    display_folder: Path,
-    on_decoded: OnDecoded = None,
-) -> pd.DataFrame:
-    """A row for each entry. Files that have not changed are not read again."""
-    remembered = {
-        (path, box): Scan(*scanned)
-        for path, box, *scanned in known[["path", "annotated_box", *_SCANNED]].to_numpy().tolist()
-    }
-    by_photo: dict[File, list[int]] = {}
-    for position, entry in enumerate(entries):
-        by_photo.setdefault(entry.image, []).append(position)
-    scans: dict[int, Scan] = {}
-    changed = []
-    for photo, positions in by_photo.items():
-        boxes = [entries[position].box for position in positions]
-        earlier = [remembered.get((str(photo.path), box.key if box else "")) for box in boxes]
-        current = [scan for scan in earlier if scan and _still_holds(scan, photo.path)]
-        if len(current) == len(boxes):
-            scans.update(zip(positions, current, strict=True))
-        else:
-            changed.append((photo.path, boxes, positions))
-    scanner = Scanner(display_folder, on_decoded)
-    found = tracked_map(lambda job: scanner.scan(*job[:2]), changed, "Reading images")
-    for (*_, positions), fresh in zip(changed, found, strict=True):
-        scans.update(zip(positions, fresh, strict=True))
-    rows = [
-        {
-            **vars(scans[position]),
-            "path": str(entry.image.path),
-            "name": str(entry.image.name),
-            "folder": posixpath.dirname(entry.image.name) or ".",
-            "annotated_box": entry.box.key if entry.box else "",
-            "source_label": entry.label,
-            "given_split": entry.given_split,
-            "missing": False,
-        }
-        for position, entry in enumerate(entries)
-    ]
-    return pd.DataFrame(rows, dtype=object)
+def moved_here(others: pd.DataFrame, found: pd.DataFrame) -> pd.Index:
+    """The items of other sources whose files have left those, and are among the `found` ones."""
+    alike = others[others["photo_hash"].isin(found["photo_hash"].dropna())]
+    return alike.index[[not Path(path).exists() for path in alike["path"]]]
 
 
-def _still_holds(scan: Scan, path: Path) -> bool:
-    return (
-        not scan.unreadable
-        and (scan.file_size, scan.modified_ns) == file_stamp(path)
-        and (scan.display_path == str(path) or Path(scan.display_path).exists())
-    )
+def compare(
+    known: pd.DataFrame, found: pd.DataFrame, stated: Sequence[str], looks: Looks
+) -> Changes:
+    """Tell which of the `found` rows is which of the `known` items.
 
-
-def compare(known: pd.DataFrame, found: pd.DataFrame, stated: Sequence[str]) -> Changes:
-    """`stated` names the columns that the source's own lists fill in."""
-    pairs = pair_rows(known, found, _MATCHES)
-    now = found.loc[list(pairs.values())].set_axis(list(pairs))
+    Args:
+        known: The source's items so far.
+        found: What the source holds now.
+        stated: The columns that the source's own lists fill in.
+        looks: Has the old pictures' thumbnails and the new ones'.
+    """
+    pairs = _pair(known.sort_values("missing", kind="stable"), found, looks)
+    now = found.loc[list(pairs.values())].set_axis(pd.Index(list(pairs), object))
     before = known.loc[now.index]
-    replaced = now.index[_differs(now["content_hash"], before["content_hash"])]
-    relabelled = now.index[_differs(now["source_label"], before["source_label"])]
+    changed = now.index[now["content_hash"].fillna("") != before["content_hash"].fillna("")]
+    now["picture"] = before["picture"].astype(object)
+    for item in changed:
+        now.at[item, "picture"] = _picture(before.loc[item], now.at[item, "content_hash"], looks)
+    replaced = now.index[now["picture"].fillna("") != before["picture"].fillna("")]
     # People may fill these in, so they change only with what they came from.
     for column in {"day", "camera"} - set(stated):
         now[column] = now[column].where(now.index.isin(replaced), before[column])
@@ -102,26 +63,60 @@ def compare(known: pd.DataFrame, found: pd.DataFrame, stated: Sequence[str]) -> 
 
     updated = known.astype(object)
     updated.loc[now.index, now.columns] = now
-    updated.loc[relabelled, ["label", "original_label"]] = None
-    updated.loc[replaced, _FOUND_IN_PIXELS] = None
+    updated.loc[replaced, [*_FOUND_IN_PIXELS, *_GROUPS]] = None
+    # A label that the source gives to another picture says nothing of a class's renaming.
+    updated.loc[replaced, "original_label"] = None
     updated.loc[known.index.difference(now.index), "missing"] = True
-    return Changes(found.drop(list(pairs.values())), updated, replaced)
+    added = found.drop(list(pairs.values()))
+    return Changes(added.assign(picture=added["content_hash"]), updated, changed, replaced)
 
 
-def pair_rows(old: pd.DataFrame, new: pd.DataFrame, keys: Sequence[list[str]]) -> dict[str, int]:
-    """Pair rows off one to one, by each of `keys` in turn."""
-
-    def numbered(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-        values = table[columns].dropna().astype(object)
-        return values.assign(nth=values.groupby(columns).cumcount(), row=values.index)
-
+def _pair(known: pd.DataFrame, found: pd.DataFrame, looks: Looks) -> dict[str, int]:
+    """From the surest match to the least. A name alone counts last, as any picture can take it."""
     pairs: dict[str, int] = {}
-    for columns in keys:
-        matched = numbered(old, columns).merge(numbered(new, columns), on=[*columns, "nth"])
-        pairs |= dict(zip(matched["row_x"], matched["row_y"], strict=True))
-        old, new = old.drop(matched["row_x"]), new.drop(matched["row_y"])
-    return pairs
+
+    def rest() -> tuple[pd.DataFrame, pd.DataFrame]:
+        return known.drop(list(pairs)), found.drop(list(pairs.values()))
+
+    pairs |= pair_rows(
+        known, found, (["name", *_SAME_BYTES, "source_label"], ["name", *_SAME_BYTES])
+    )
+    pairs |= _moved(*rest())
+    old, new = rest()
+    for item, row in pair_rows(old, new, [["name", "annotated_box"]]).items():
+        hashes = old.at[item, "content_hash"], new.at[row, "content_hash"]
+        if all(hashes) and looks.are_same(*hashes):
+            pairs[item] = row
+    old, new = (some.dropna(subset="content_hash") for some in rest())
+    if len(old) and len(new):
+        alike = looks.match(old["content_hash"].tolist(), new["content_hash"].tolist())
+        pairs |= {old.index[was]: new.index[now] for was, now in alike.items()}
+    return pairs | pair_rows(*rest(), (["name", "annotated_box"], ["photo_hash", "source_label"]))
 
 
-def _differs(first: pd.Series, second: pd.Series) -> pd.Series:
-    return (first != second) & (first.notna() | second.notna())
+def _moved(old: pd.DataFrame, new: pd.DataFrame) -> dict[str, int]:
+    """Identical files are told apart by their names, and by where their neighbours went."""
+
+    def with_places(rows: pd.DataFrame) -> pd.DataFrame:
+        names = rows["name"].astype(object)
+        return rows.assign(place=names.map(posixpath.dirname), file=names.map(posixpath.basename))
+
+    old, new = with_places(old), with_places(new)
+    lone_old, lone_new = (rows.drop_duplicates(_SAME_BYTES, keep=False) for rows in (old, new))
+    sure = pair_rows(lone_old, lone_new, [_SAME_BYTES])
+    folders = renamings(destinations(old["place"][list(sure)], new["place"][list(sure.values())]))
+    old["place"] = old["place"].map(lambda place: folders.get(place, place))
+    hints = [["place", "file"], ["file"], ["place"], ["source_label"], []]
+    return pair_rows(old, new, [[*_SAME_BYTES, *hint] for hint in hints])
+
+
+def _picture(before: pd.Series, content_hash: str | None, looks: Looks) -> str | None:
+    """What a changed file shows: the picture so far, one that it was decided on, or a new one."""
+    if content_hash is None:
+        return before["picture"]
+    earlier = {before["content_hash"] or before["picture"]: before["picture"]}
+    earlier |= {entry.picture: entry.picture for entry in read_log(before["log"])}
+    same = (
+        picture for old, picture in earlier.items() if old and looks.are_same(old, content_hash)
+    )
+    return next(same, content_hash)

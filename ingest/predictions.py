@@ -1,9 +1,9 @@
 """Predictions made elsewhere, from a CSV or Parquet file."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,9 @@ import pandas as pd
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.runs import CONFIDENCE, LABELS, PROBABILITIES
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.datasets.text import Row, UnreadableText, read_rows, to_share
-from wastebench.ingest.files import File
-from wastebench.ingest.image_index import ImageIndex
-from wastebench.ingest.tables import PATH_TITLES, parquet_rows, plain_title
+from wastebench.datasets.text import Row, UnreadableText, to_share
+from wastebench.ingest.item_tables import ItemTable, part_named
+from wastebench.ingest.tables import PATH_TITLES, plain_title
 
 _ANSWER = (
     *("prediction", "predicted", "pred", "predictedlabel", "predictedclass"),
@@ -39,20 +38,8 @@ def read_predictions_file(
     path: Path, items: pd.DataFrame, classes: Sequence[str], column: str | None
 ) -> Imported:
     """`column` names the one with the predicted class, if its title does not say so."""
-    header, *body = _rows(path)
-    if long := next((row for row in body if any(row[len(header) :])), None):
-        raise UnreadableText(path, f"the row of {long[0]} has more cells than the header")
-    cells = [(row + [""] * len(header))[: len(header)] for row in body if row != header]
-    # A spreadsheet export guards text that looks like a formula with an apostrophe.
-    table = pd.DataFrame(cells, columns=range(len(header)), dtype=object).map(
-        lambda cell: re.sub(r"^'(?=[=+@-])", "", cell)
-    )
-    titles = list(map(plain_title, header))
-
-    def titled(names: Sequence[str]) -> int | None:
-        return next((titles.index(name) for name in names if name in titles), None)
-
-    photos, box, part = table[titled(PATH_TITLES)], titled(["box"]), titled(["split"])
+    file = ItemTable(path)
+    header, titles, table, photos = file.header, file.titles, file.cells, file.photos
     by_class = _class_columns(header, classes)
     if column is None and by_class:
         filled = (table[by_class] != "").any(axis=1)
@@ -60,37 +47,21 @@ def read_predictions_file(
     else:
         answer = _answer_column(header, titles, column, path)
         own = "confidence" + titles[answer].removeprefix("pred")
-        sure, filled = titled([own, *_CONFIDENCE]), table[answer] != ""
+        sure, filled = file.position([own, *_CONFIDENCE]), table[answer] != ""
         detail = LABELS if sure is None else CONFIDENCE
         confidence = None if sure is None else _shares(table[[sure]][filled], photos, path)[:, 0]
         rows = _from_labels(table[answer][filled], confidence, classes, path)
 
-    find = _item_finder(items, path)
-    boxes = [""] * len(table) if box is None else table[box]
-    found = pd.Series(list(map(find, photos, boxes)), table.index, object)[filled]
+    found = file.find(items)[filled]
     known = found.notna().to_numpy()
     answers = pd.DataFrame(rows[known], pd.Index(found[known]))
     distinct = answers.reset_index().drop_duplicates().iloc[:, 0]
     if len(twice := distinct[distinct.duplicated()]):
         raise UnreadableText(path, f"it has two answers for {items.at[twice.iloc[0], 'name']}")
-    stated = pd.Series("", table.index, object) if part is None else table[part]
+    stated = file.column(["split"]).map(part_named)
     first = ~answers.index.duplicated()
     parts = stated[filled][known].set_axis(answers.index)[first]
     return Imported(answers[first], detail, parts[parts != ""], photos[filled][~known].tolist())
-
-
-def _rows(path: Path) -> list[Row]:
-    def is_header(row: Row) -> bool:
-        return len(row) > 1 and any(plain_title(cell) in PATH_TITLES for cell in row)
-
-    if not path.is_file():
-        raise WastebenchError(f"There is no file '{path}'. Check the path.")
-    if path.suffix.lower() in (".xlsx", ".xls"):
-        raise WastebenchError(f"{path} is a workbook. Save its sheet as CSV.")
-    rows = parquet_rows(path) if path.suffix.lower() == ".parquet" else read_rows(path, is_header)
-    if len(rows) < 2 or not is_header(rows[0]):
-        raise UnreadableText(path, "it needs a header line with a 'path' column, and rows below it")
-    return rows
 
 
 def _class_columns(header: Row, classes: Sequence[str]) -> list[int]:
@@ -155,23 +126,3 @@ def _from_labels(
         )
     rows = np.eye(len(classes))[[numbers[fold(label)] for label in labels]]
     return rows if confidence is None else rows * confidence.clip(min=1e-9)[:, None]
-
-
-def _item_finder(items: pd.DataFrame, table: Path) -> Callable[[str, str], str | None]:
-    """From a photo's path, or enough of its end, and a box, to the item."""
-    photos = ImageIndex(
-        File(Path(one), PurePosixPath(Path(one).as_posix())) for one in set(items["path"])
-    )
-    origin = File(table, PurePosixPath(table.name))
-    by_photo: dict[Path, dict[tuple[int, ...], str]] = {}
-    for item, photo, box in zip(items.index, items["path"], items["box"], strict=True):
-        by_photo.setdefault(Path(photo), {})[tuple(box or ())] = item
-
-    def find(text: str, box: str) -> str | None:
-        photo = photos.named(text, origin) if text else None
-        inside = by_photo[photo.path] if photo else {}
-        corners = tuple(round(float(number)) for number in re.findall(r"\d+(?:\.\d+)?", box))
-        is_only_item = len(inside) == 1 and not corners
-        return next(iter(inside.values())) if is_only_item else inside.get(corners)
-
-    return find

@@ -1,16 +1,21 @@
 """Decoding and checking each image once, and keeping what later stages need of it."""
 
+import posixpath
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
+import pandas as pd
 from PIL import Image, ImageDraw
 
 from wastebench.datasets.home import replacing
 from wastebench.datasets.images import Photo, UnreadableImage, decode, encode, read_bytes
 from wastebench.datasets.pixels import ImageRef, Pixels, hash_content
+from wastebench.datasets.progress import tracked_map
 from wastebench.ingest.boxes import place_box
-from wastebench.ingest.listing import Box
+from wastebench.ingest.files import File
+from wastebench.ingest.listing import Box, Entry
+from wastebench.ingest.looks import Looks
 
 OnDecoded = Callable[[ImageRef], object] | None
 
@@ -51,7 +56,8 @@ def file_stamp(path: Path) -> tuple[int | None, int | None]:
 
 
 class Scanner:
-    def __init__(self, display_folder: Path, on_decoded: OnDecoded = None) -> None:
+    def __init__(self, display_folder: Path, looks: Looks, on_decoded: OnDecoded = None) -> None:
+        self._looks = looks
         self._on_decoded = on_decoded or (lambda _: None)
         self._folder = display_folder
         self._pixels = Pixels()
@@ -79,7 +85,7 @@ class Scanner:
 
     def _whole(self, scan: Scan, path: Path, content: bytes, photo: Photo) -> Scan:
         content_hash = str(scan.photo_hash)
-        self._pixels.remember(content_hash, photo.image)
+        self._looks.add(content_hash, self._pixels.remember(content_hash, photo.image))
         self._on_decoded(ImageRef(str(path), content_hash))
         display = str(path)
         if path.suffix.lower() not in photo.browser_suffixes:
@@ -99,7 +105,8 @@ class Scanner:
         crop = encode(_shrunk(photo.image.crop((left, top, right, bottom)), _DISPLAY_SIDE))
         content_hash = hash_content(crop)
         # From the stored crop, so that the pixels are the same when the cache is made again.
-        self._pixels.remember(content_hash, decode(crop, side=self._pixels.side).image)
+        pixels = self._pixels.remember(content_hash, decode(crop, side=self._pixels.side).image)
+        self._looks.add(content_hash, pixels)
 
         context, scale = overview.copy(), overview.width / photo.size[0]
         corners = [edge * scale for edge in (left, top, right, bottom)]
@@ -136,6 +143,60 @@ class Scanner:
         with replacing(path) as draft:
             draft.write_bytes(jpeg)
         return str(path)
+
+
+def scan_entries(
+    entries: Sequence[Entry],
+    known: pd.DataFrame,
+    scanner: Scanner,
+) -> pd.DataFrame:
+    """A row for each entry. Files that have not changed are not read again."""
+    scanned_columns = [field.name for field in fields(Scan)]
+    remembered = {
+        (path, box): Scan(*scanned)
+        for path, box, *scanned in known[["path", "annotated_box", *scanned_columns]]
+        .to_numpy()
+        .tolist()
+    }
+    by_photo: dict[File, list[int]] = {}
+    for position, entry in enumerate(entries):
+        by_photo.setdefault(entry.image, []).append(position)
+    scans: dict[int, Scan] = {}
+    changed = []
+    for photo, positions in by_photo.items():
+        boxes = [entries[position].box for position in positions]
+        earlier = [remembered.get((str(photo.path), box.key if box else "")) for box in boxes]
+        current = [scan for scan in earlier if scan and _still_holds(scan, photo.path)]
+        if len(current) == len(boxes):
+            scans.update(zip(positions, current, strict=True))
+        else:
+            changed.append((photo.path, boxes, positions))
+    found = tracked_map(lambda job: scanner.scan(*job[:2]), changed, "Reading images")
+    for (*_, positions), fresh in zip(changed, found, strict=True):
+        scans.update(zip(positions, fresh, strict=True))
+    rows = [
+        {
+            **vars(scans[position]),
+            "path": str(entry.image.path),
+            "name": str(entry.image.name),
+            "folder": posixpath.dirname(entry.image.name) or ".",
+            "annotated_box": entry.box.key if entry.box else "",
+            "source_label": entry.label,
+            "given_split": entry.given_split,
+            "given_group": entry.group,
+            "missing": False,
+        }
+        for position, entry in enumerate(entries)
+    ]
+    return pd.DataFrame(rows, dtype=object)
+
+
+def _still_holds(scan: Scan, path: Path) -> bool:
+    return (
+        not scan.unreadable
+        and (scan.file_size, scan.modified_ns) == file_stamp(path)
+        and (scan.display_path == str(path) or Path(scan.display_path).exists())
+    )
 
 
 def _shrunk(image: Image.Image, longest: int) -> Image.Image:

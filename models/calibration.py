@@ -1,4 +1,4 @@
-"""Making confidences mean what they say, and deciding when to abstain."""
+"""Making confidences mean what they say."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -20,16 +20,6 @@ def calibrate(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
 
     found = minimize_scalar(loss, bounds=(-2, 5), method="bounded")
     return float(found.fun), float(np.exp(found.x))
-
-
-def threshold_for(accuracy: float, confidence: np.ndarray, correct: np.ndarray) -> float | None:
-    """The lowest confidence from which on these answers reach `accuracy`. None if none does."""
-    levels, level_of = np.unique(-confidence, return_inverse=True)
-    answered, right = (np.bincount(level_of, weights).cumsum() for weights in (None, correct))
-    reaching = np.flatnonzero(right >= accuracy * answered - 1e-9)
-    if len(reaching) == 0:
-        return None
-    return 0.0 if reaching[-1] == len(levels) - 1 else float(-levels[reaching[-1]])
 
 
 def seen_classes(labels: np.ndarray, class_count: int) -> np.ndarray:

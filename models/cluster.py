@@ -8,11 +8,11 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial, wraps
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.home import home
@@ -21,7 +21,6 @@ from wastebench.models import parallel
 
 T = TypeVar("T")
 R = TypeVar("R")
-P = ParamSpec("P")
 
 # With an environment of their own, jobs get workers that run none of the caller's tasks.
 _TASK = {"max_retries": 5, "max_calls": 0, "runtime_env": {"env_vars": {"WASTEBENCH_WORKER": "1"}}}
@@ -35,19 +34,6 @@ class _WorkerConfig:
     marker: Path
     runtime: str
     versions: dict[str, str]
-
-
-def takes_ray(command: Callable[P, R]) -> Callable[P, R]:
-    """Run a command on the cluster that its `ray` argument names, if any."""
-
-    @wraps(command)
-    def joined(*arguments: P.args, **options: P.kwargs) -> R:
-        if options.get("ray") is None:
-            return command(*arguments, **options)
-        with on_cluster(str(options["ray"])):
-            return command(*arguments, **options)
-
-    return joined
 
 
 @contextmanager

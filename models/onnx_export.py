@@ -39,6 +39,11 @@ class _FromBytes(nn.Module):
         return probabilities, probabilities.argmax(dim=0)
 
 
+def is_our_onnx(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"wastebench" in file.read(32)
+
+
 def write_onnx(model: Adapter, bins: Mapping[str, str | None], path: Path) -> None:
     """`image`, H × W × 3 bytes of RGB, gives `probabilities`, `index`, `label` and `major`."""
     from onnx import TensorProto, helper

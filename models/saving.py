@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,14 @@ from safetensors.numpy import load_file, save_file
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.home import replacing
 from wastebench.datasets.runs import IMPORTED, Run
-from wastebench.models.contract import Adapter, as_array
+from wastebench.models.contract import Adapter, Examples, as_array
+from wastebench.models.familiarity import Familiarity
 from wastebench.models.history import History
 from wastebench.models.registry import find_model, imports_by_path
 
 WEIGHTS_FILE = "model.safetensors"
 _HELD_BACK_FILE = "held-back.safetensors"
+_FAMILIARITY_FILE = "familiarity.safetensors"
 _HISTORY_FILE = "history.json"
 
 
@@ -64,6 +66,16 @@ def load_model(run: Run, folder: Path, *, trust: bool = False) -> Adapter:
 
 def load_held_back(run: Run, folder: Path) -> Answers:
     return Answers(**_load_arrays(run, folder / _HELD_BACK_FILE))
+
+
+def load_familiarity(folder: Path, learnt_from: Callable[[], Examples]) -> Familiarity:
+    """It is worked out and stored the first time, so that later the photos need not be there."""
+    path = folder / _FAMILIARITY_FILE
+    if not path.exists():
+        examples = learnt_from()
+        found = Familiarity.of(examples.images, examples.groups)
+        save_arrays({"references": found.references, "usual": found.usual}, path)
+    return Familiarity(**load_file(path))
 
 
 def load_histories(folder: Path) -> list[History]:

@@ -33,6 +33,7 @@ _numbers = itertools.count(1)
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=1, help="How often to kill each writing command.")
+    parser.addoption("--lives", type=int, default=2, help="How many random lives to run.")
     parser.addoption("--write-store", action="store_true", help="Keep a store of a new format.")
 
 
@@ -140,3 +141,19 @@ def examples():
         return Examples([Pixels().admit(p) for p in paths], labels, np.array(list(map(str, paths))))
 
     return some(range(22)), some(range(100, 104))
+
+
+@pytest.fixture(scope="session")
+def plain_photos():
+    """Three classes of 14 distinct photos, with no fault among them."""
+    from helpers import draw_into
+
+    for material in MATERIALS:
+        draw_into(SCRATCH / "plain", material, range(14))
+    return SCRATCH / "plain"
+
+
+@pytest.fixture
+def source(plain_photos, tmp_path):
+    """A copy of the plain photos that a test may change."""
+    return Path(shutil.copytree(plain_photos, tmp_path / "source"))

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import cache
 from random import Random
 
 from PIL import Image
@@ -83,10 +84,11 @@ def drawing(material, seed):
 
 
 def sample(dataset, name):
-    """An item as FiftyOne's own sample, to edit as the App would."""
+    """An item, by its name or its id, as FiftyOne's own sample, to edit as the App would."""
     import fiftyone as fo
 
-    return fo.load_dataset(dataset, reload=True).match({"name": name}).first()
+    samples = fo.load_dataset(dataset, reload=True)
+    return samples.match({"name": name}).first() if "." in name else samples[name]
 
 
 def edit(dataset, name, **fields):
@@ -143,3 +145,30 @@ def boxes(listing):
 def open_app(page, url):
     page.goto(url)
     page.get_by_role("button", name="Dismiss").click()
+
+
+def draw_into(root, material, seeds, folder=None):
+    """Photos named FOLDER/MATERIAL7.jpg. Each shows another object, the same for the same seed."""
+    for seed in seeds:
+        path = root / (folder or material) / f"{material}{seed}.jpg"
+        write(path, _photo(material, seed))
+
+
+@cache
+def _photo(material, seed):
+    return encoded(drawing(material, f"{material}{seed}").reduce(2), quality=92)
+
+
+def resave(path, to=None):
+    with Image.open(path) as image:
+        smaller = image.resize((image.width * 3 // 4, image.height * 3 // 4))
+    path.unlink()
+    smaller.save(to or path, quality=70)
+
+
+def stored(name):
+    """The item table as the next command would see it, by each item's name in its source."""
+    from wastebench.datasets.store.dataset import Store
+    from wastebench.datasets.store.derived import current_items
+
+    return current_items(Store.open(name)).reset_index(names="id").set_index("name")

@@ -9,6 +9,7 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 import pymongo
 
 # Each process is forked with the libraries loaded, and so starts in milliseconds.
@@ -108,7 +109,7 @@ def die():
 
 def on_each_write(action):
     """Call `action` before each write to the database, and each renaming or removal of a file."""
-    from wastebench.datasets.store import samples
+    from wastebench.datasets.store import mongo
 
     class Listener(pymongo.monitoring.CommandListener):
         def started(self, event):
@@ -125,7 +126,7 @@ def on_each_write(action):
             action()
 
     # As on a large dataset, a bulk write can then end part of the way through.
-    samples._BATCH = 7
+    mongo._BATCH = 7
     pymongo.monitoring.register(Listener())
     sys.addaudithook(on_event)
 
@@ -134,9 +135,11 @@ def observe(api, root):
     """All that a user can see of each dataset, without the ids and times that differ by chance."""
     import fiftyone as fo
 
+    from wastebench.datasets.decisions import read_log
     from wastebench.datasets.store.dataset import Store
-    from wastebench.datasets.store.predictions import model_folder, read_predictions
+    from wastebench.datasets.store.predictions import model_folder
     from wastebench.models.saving import load_model
+    from wastebench.runs.results import reconciled
 
     seen = {}
     for name in Store.names():
@@ -144,11 +147,22 @@ def observe(api, root):
         items, dataset = store.items(), fo.load_dataset(name)
         assert len(list(dataset)) == len(items)
         for run in store.state.runs:
-            stored = read_predictions(store, run)[["predicted", "role", "confidence"]]
+            stored = reconciled(store, run, store.items()).items[
+                ["predicted", "role", "confidence"]
+            ]
             items = items.join(stored.add_suffix(f" {run.name}"))
+            field = f"pred_{run.key}"
+            if dataset.has_sample_field(field):
+                shown = dict(zip(*dataset.values(["id", f"{field}.label"]), strict=True))
+                items[f"shown {run.name}"] = pd.Series(shown, dtype=object)
             if run.model != "imported" and len(items):
                 load_model(run, model_folder(store, run), trust=True)
-        items = items.drop(columns="modified_ns").map(_as_text, own_folder=str(store.folder))
+        items["log"] = [
+            [(one.decision, one.after) for one in read_log(log)] for log in items["log"]
+        ]
+        items = items.drop(columns=["modified_ns", "added_at", "edited_at"]).map(
+            _as_text, own_folder=str(store.folder)
+        )
         seen[name] = {
             "items": items.set_index("name").to_dict("index"),
             "runs": [run.name for run in store.state.runs],

@@ -1,6 +1,7 @@
 """Models that a third party might write."""
 
 import os
+import re
 import time
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -135,3 +136,29 @@ class Logged(MeanColour):
         time.sleep(self.settings.pause)
         super().fit(train, validation)
         self.centres[0] += 9 * (self.settings.dial - 3)
+
+
+class Coin(MeanColour):
+    """Knows the class from the file's name, and errs on the photos with an odd number."""
+
+    def fit(self, train, validation):
+        self.centres = np.zeros(1)
+
+    def predict_proba(self, images):
+        def answer(image):
+            material, number = re.match(r"([a-z]*)(\d*)", Path(image.path).stem).groups()
+            own = self.classes.index(material) if material in self.classes else 0
+            return (own + int(number or 0) % 2) % len(self.classes)
+
+        return 0.1 / len(self.classes) + 0.9 * np.eye(len(self.classes))[list(map(answer, images))]
+
+
+class Meddler(Coin):
+    """Lets a test act in the middle of a training."""
+
+    meanwhile: ClassVar[list] = []
+
+    def fit(self, train, validation):
+        super().fit(train, validation)
+        while self.meanwhile:
+            self.meanwhile.pop()()

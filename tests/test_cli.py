@@ -20,7 +20,7 @@ def assert_plain_error(result, *phrases):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, wastebench.cli; print(*sys.modules)"
+    code = "import sys, wastebench.cli.commands; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert not {"numpy", "torch", "fiftyone", "pandas"} & set(loaded.split())
     assert "browse" in cli("--help").stdout

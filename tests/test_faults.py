@@ -60,7 +60,7 @@ def second_run(api, root, server=None):
     writes = itertools.count()
 
     def kill_part_way():
-        if server and next(writes) == 25:
+        if server and next(writes) == 32:
             # Or the half that was written would vanish with the server's memory.
             odm.get_db_client().admin.command("fsync")
             psutil.Process(server).kill()
@@ -81,12 +81,16 @@ def test_a_database_killed_mid_write_gives_a_plain_error_and_loses_nothing(job, 
             sandbox.call(second_run, server.pid)
     with mongod(tmp_path / "database", port):
         left = sandbox.call(observe)["set"]
-        assert (left["runs"], left["items"]) == (["first"], before["items"])
-        assert "pred_second" in left["fields"], "The kill came before the writing."
+        assert left["runs"] == ["first", "second"]
+        assert all(
+            item.items() <= left["items"][at].items() for at, item in before["items"].items()
+        )
+        shown = [item["shown second"] != "None" for item in left["items"].values()]
+        assert 0 < sum(shown) < len(shown) / 2, "The kill did not come part of the way through."
         after = sandbox.call(second_run)["set"]
     assert after["runs"] == ["first", "second"]
     assert after["items"]["glass/glass9.jpg"]["excluded"] == "True"
-    assert all(item["role second"] != "nan" for item in after["items"].values()
+    assert all(item["shown second"] == item["predicted second"] for item in after["items"].values()
                if item["split"] != "None")  # fmt: skip
 
 
@@ -123,7 +127,7 @@ def test_a_photo_changed_after_ingest_is_never_taken_for_the_old_one(
 
     assert api.ingest(photos, name=cleaned).changed == 1
     row = table(cleaned).loc["glass/glass9.jpg"]
-    assert list(row["tags"]) == ["keep"]
+    assert list(row["tags"]) == []
     assert row[["pred_probe", "label_score"]].isna().all()
 
 

@@ -47,7 +47,7 @@ def test_grouping_by_a_field_and_holding_a_value_out(api, cleaned, table):
     assert spans(table(cleaned), "day") == 1
 
     dataset.set_values("belt", [at % 3 for at in range(len(dataset))])
-    made = api.split(cleaned, hold_out="belt=2")
+    made = api.split(cleaned, hold_out="belt=2", group_by="none")
     assert dataset.match({"split": "test"}).distinct("belt") == [2]
     assert dataset.match({"belt": 2}).distinct("split") == ["test"]
     assert made.leaks_set_aside > 0
@@ -141,9 +141,9 @@ def test_balancing_and_augmentation_draw_on_training_items_only(
 )
 def test_test_labels_choose_nothing(api, cleaned, table, options):
     def answers(run):
-        return api.predictor(cleaned, run=run, abstain=0.2).threshold, table(cleaned)[
-            f"confidence_{run}"
-        ].tolist()
+        threshold = api.predictor(cleaned, run=run, abstain=0.05).threshold
+        assert 0 < threshold < 1
+        return threshold, table(cleaned)[f"confidence_{run}"].tolist()
 
     api.train(cleaned, run="before", **options)
     dataset = fo.load_dataset(cleaned, reload=True)

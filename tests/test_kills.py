@@ -13,6 +13,7 @@ from helpers import drawing, encoded, write
 from sandbox import Sandbox, die, observe, on_each_write
 from wastebench import WastebenchError
 from wastebench.datasets.home import cache_folder
+from wastebench.datasets.provenance import code_digest
 
 QUICK = "spies:MeanColour"
 
@@ -155,7 +156,9 @@ def test_a_killed_command_loses_nothing_and_can_be_repeated(worked_in, command, 
     decided = {name: item for name, item in before["items"].items() if item["tags"] != "[]"}
     assert len(decided) == 4
 
-    moments = Random(command).sample(range(writes), min(writes, request.config.option.kills))
+    # Each version of the code is killed at other writes, and always at the same ones.
+    lots = Random(command + code_digest("datasets", "ingest", "commands", "runs"))
+    moments = lots.sample(range(writes), min(writes, request.config.option.kills))
     for moment in moments:
         put_back()
         assert sandbox.call(until_write, command, moment) is None

@@ -19,7 +19,6 @@ from wastebench.datasets import provenance
 from wastebench.datasets.curation.off_topic import example_graphics
 from wastebench.datasets.images import decode
 from wastebench.datasets.pixels import ImageRef, Pixels
-from wastebench.models.calibration import threshold_for
 from wastebench.models.onnx_export import write_onnx
 from wastebench.models.preprocessing import Squeeze
 
@@ -29,33 +28,6 @@ def onnx_session(path):
     import onnxruntime
 
     return onnxruntime.InferenceSession(path)
-
-
-@given(st.lists(st.tuples(st.integers(1, 9), st.booleans()), min_size=1), st.floats(0.05, 1))
-def test_the_threshold_is_the_lowest_that_reaches_the_accuracy(answers, accuracy):
-    confidence, correct = map(np.array, zip(*answers, strict=True))
-    reaching = [c for c in set(confidence) if correct[confidence >= c].mean() >= accuracy - 1e-11]
-    threshold = threshold_for(accuracy, confidence / 10, correct)
-    if reaching:
-        assert np.array_equal(confidence / 10 >= threshold, confidence >= min(reaching))
-    else:
-        assert threshold is None
-
-
-def test_abstaining_reaches_the_accuracy_on_validation_items(api, cleaned, table):
-    api.train(cleaned, model="lenet", epochs=25)
-    rows = table(cleaned).query("split == 'val'")
-    wanted = (rows["pred_lenet"] == rows["label"]).mean() + 0.05
-    answers = api.predict(cleaned, *rows["path"], abstain=f"{100 * wanted}%")
-    right = [
-        one.label == label for one, label in zip(answers, rows["label"], strict=True) if one.label
-    ]
-    assert 0 < len(right) < len(rows)
-    assert np.mean(right) >= wanted
-    assert [one.guess for one in answers] == rows["pred_lenet"].tolist()
-    assert all(one.major is None for one in answers if one.label is None)
-    with pytest.raises(WastebenchError, match="takes an accuracy"):
-        api.predict(cleaned, rows["path"].iloc[0], abstain=99)
 
 
 def test_new_photos_become_a_dataset_with_strangers_flagged(api, job, tmp_path, name, table):

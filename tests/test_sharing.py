@@ -103,10 +103,10 @@ def meanwhile(monkeypatch):
     def arrange(*edits):
         waiting, real = list(edits), Store.write
 
-        def late_write(store, before, after):
+        def late_write(store, before, after, **options):
             while waiting:
                 waiting.pop()()
-            real(store, before, after)
+            real(store, before, after, **options)
 
         monkeypatch.setattr(Store, "write", late_write)
 

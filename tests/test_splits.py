@@ -85,7 +85,7 @@ def test_subclass_sizes_of_the_krho_paper_split_as_published():
     ],
 )
 def test_ratios(ratio, shares):
-    assert SplitPlan.from_options(ratio=ratio).shares == shares
+    assert SplitPlan.default().changed(ratio=ratio).shares == shares
 
 
 @pytest.mark.parametrize(
@@ -100,4 +100,4 @@ def test_ratios(ratio, shares):
 )
 def test_bad_options_are_named(options):
     with pytest.raises(WastebenchError, match="--" + next(iter(options)).replace("_", "-")):
-        SplitPlan.from_options(**options)
+        SplitPlan.default().changed(**options)

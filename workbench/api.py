@@ -4,32 +4,33 @@ Each returns a frozen dataclass, or a list of them, with the fields that `--json
 that the user can put right raises `wastebench.WastebenchError`.
 """
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from wastebench.commands.audit import audit
 from wastebench.commands.browse import browse
 from wastebench.commands.clean import clean
+from wastebench.commands.compare import compare
+from wastebench.commands.delete import delete
+from wastebench.commands.demo import demo
 from wastebench.commands.evaluate import evaluate
 from wastebench.commands.explain import explain
 from wastebench.commands.export import export
 from wastebench.commands.impact import impact
 from wastebench.commands.import_predictions import import_predictions
 from wastebench.commands.ingest import ingest
-from wastebench.commands.list import delete, describe_dataset, list_datasets, list_models
+from wastebench.commands.list import describe_dataset, list_datasets
+from wastebench.commands.models import list_models
 from wastebench.commands.predict import predict, predictor
 from wastebench.commands.preview import preview
 from wastebench.commands.relink import relink
-from wastebench.commands.report import compare, report
-from wastebench.commands.review import review, similar
-from wastebench.commands.run import demo, run
+from wastebench.commands.report import report
+from wastebench.commands.review import review
+from wastebench.commands.run import run
+from wastebench.commands.similar import similar
 from wastebench.commands.split import split
 from wastebench.commands.taxonomy import taxonomy
 from wastebench.commands.train import train
-from wastebench.failures import explaining_failures
 
 if TYPE_CHECKING:
     from wastebench.commands.reproduce import reproduce
@@ -72,26 +73,7 @@ __all__ = [
 ]
 
 
-def _command(function: Callable[..., Any]) -> Callable[..., Any]:
-    return explaining_failures()(_fewer_full_collections()(function))
-
-
-@contextmanager
-def _fewer_full_collections() -> Iterator[None]:
-    """An item table is millions of objects with no cycles, which Python would keep walking."""
-    young, middle, old = gc.get_threshold()
-    gc.set_threshold(young, middle, max(old, 10_000))
-    try:
-        yield
-    finally:
-        if old < 10_000:
-            gc.set_threshold(young, middle, old)
-
-
-globals().update({name: _command(globals()[name]) for name in globals().keys() & __all__})
-
-
 def __getattr__(name: str) -> Any:
     if name not in _LOADED_ON_USE:
         raise AttributeError(f"wastebench.api has no '{name}'")
-    return _command(getattr(import_module(f"wastebench.commands.{name}"), name))
+    return getattr(import_module(f"wastebench.commands.{name}"), name)

@@ -8,15 +8,17 @@ from fiftyone.operators import types
 
 from wastebench.app.server import REVIEW_PANEL
 from wastebench.commands.explain import explain
-from wastebench.commands.review import review, similar
+from wastebench.commands.review import review
+from wastebench.commands.similar import similar
 from wastebench.datasets.errors import WastebenchError, counted
-from wastebench.datasets.store.dataset import INFO_KEY, Store
+from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import (
     find_run,
     heat_field,
     prediction_field,
     truth_field,
 )
+from wastebench.datasets.store.state import INFO_KEY
 from wastebench.datasets.store.views import shown_run
 
 _MOST_EXPLAINED = 3

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, PngImagePlugin
 from wastebench.datasets.augmentation.pipeline import Augmenter
 from wastebench.datasets.augmentation.presets import PATCH_SCALE
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.home import replacing
+from wastebench.datasets.outputs import Guard
 from wastebench.datasets.pixels import ImageRef, Pixels
 
 _DRAWS = 6
@@ -17,12 +17,13 @@ _HEADER = 34
 _MARK = "wastebench preview"
 
 
-def write_sheet(images: Sequence[ImageRef], resolved: str, seed: int, path: Path) -> None:
+def write_sheet(
+    images: Sequence[ImageRef], resolved: str, seed: int, path: Path, guard: Guard
+) -> None:
     """A row for each image: as a network gets it unedited, and then several draws."""
     if path.suffix.lower() != ".png":
         raise WastebenchError(f"The preview is a PNG file, so {path.name} must end in .png.")
-    if path.exists() and not (path.is_file() and _MARK.encode() in path.read_bytes()[:200]):
-        raise WastebenchError(f"{path} is not a preview, and would be replaced. Choose another.")
+    guard.check_place(path, has_pictures=True)
     augment, step = Augmenter(resolved), PATCH_SCALE + _GAP
     lefts = [_GAP, *(4 * _GAP + step * draw for draw in range(1, _DRAWS + 1))]
     sheet = Image.new("RGB", (lefts[-1] + step, _HEADER + step * len(images)), "white")
@@ -35,5 +36,5 @@ def write_sheet(images: Sequence[ImageRef], resolved: str, seed: int, path: Path
             sheet.paste(Image.fromarray(picture), (left, _HEADER + step * row))
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Software", _MARK)
-    with replacing(path) as draft:
+    with guard.writing(path, lambda old: _MARK.encode() in old.read_bytes()[:200]) as draft:
         sheet.save(draft, pnginfo=notes, compress_level=3)

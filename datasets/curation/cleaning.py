@@ -29,11 +29,11 @@ Cleaning = Literal["apply", "undo", "as-before"]
 
 
 def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> pd.DataFrame:
-    """`items` with `tags`, `issues` and `excluded_reason` brought up to date.
+    """`items`, whose edits are logged, with `issues` and `excluded_reason` brought up to date.
 
-    "as-before" sets no new copy aside, but releases those whose reason no longer holds.
+    `cleaned_as` remembers what cleaning set aside, whatever people decide afterwards, so that all
+    is as before when they take a decision back. "as-before" sets no further copy aside.
     """
-    items = items.assign(tags=_tags_with_edits(items))
     kept, rejected, relabelled = (
         holds(items["tags"], tag) for tag in (KEEP_TAG, SET_ASIDE_TAG, RELABELLED_TAG)
     )
@@ -64,8 +64,12 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> 
         }
     )
 
-    cleaned_before = items["excluded_reason"].isin([COPY, LABEL_CONFLICT])
-    cleaned = ~kept & {"apply": True, "undo": False, "as-before": cleaned_before}[cleaning]
+    cleaned_as = items["cleaned_as"].where(pd.Series(cleaning != "undo", items.index), None)
+    if cleaning == "apply":
+        is_reviewed = items["copy_group"].isin(items["copy_group"][items["log"].notna()].dropna())
+        cleaned_as = cleaned_as.where(is_reviewed, None).mask(redundant & ~kept, COPY)
+        cleaned_as = cleaned_as.mask(conflicting & ~kept, LABEL_CONFLICT)
+    cleaned = ~kept & cleaned_as.notna()
     causes = {
         **unusable,
         DROPPED: dropped,
@@ -78,7 +82,11 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> 
         reason[applies] = cause
     kinds = findings.columns.to_numpy(dtype=object)
     issues = [kinds[found].tolist() for found in findings.to_numpy(dtype=bool)]
-    return items.assign(issues=pd.Series(issues, items.index, dtype=object), excluded_reason=reason)
+    return items.assign(
+        issues=pd.Series(issues, items.index, dtype=object),
+        excluded_reason=reason,
+        cleaned_as=cleaned_as,
+    )
 
 
 def _copies_of_unfit(items: pd.DataFrame, rejected: pd.Series) -> pd.Series:
@@ -87,15 +95,6 @@ def _copies_of_unfit(items: pd.DataFrame, rejected: pd.Series) -> pd.Series:
     doubted = items["suggested_label"].notna() & one_label
     unfit = rejected & (items["off_topic_kind"].notna() | holds(items["flaws"], BLANK) | doubted)
     return items["copy_group"].isin(items["copy_group"][unfit].dropna())
-
-
-def _tags_with_edits(items: pd.DataFrame) -> pd.Series:
-    """Ticking or unticking `excluded` by hand is a decision too, so it becomes a tag."""
-    tags = items["tags"].copy()
-    for item in items.index[items["excluded"] != items["excluded_reason"].notna()]:
-        others = [tag for tag in tags[item] if tag not in (KEEP_TAG, SET_ASIDE_TAG)]
-        tags.at[item] = [*others, SET_ASIDE_TAG if items.at[item, "excluded"] else KEEP_TAG]
-    return tags
 
 
 def _judge_copies(
@@ -109,7 +108,9 @@ def _judge_copies(
         relabelled=relabelled[copies.index],
         labelled=copies["label"].notna(),
         # A new split must not swap the best copy, which would bring a second one back in.
-        standing=copies["excluded_reason"] != COPY,
+        standing=copies["cleaned_as"] != COPY,
+        # Once there is a split, a photo that is added never pushes out an old one.
+        seniority=-copies["added_at"].astype(float) * items["last_split"].notna().any(),
         # Keeping the held-out copy leaves the test set whole.
         held_out=place.map(lambda part: HELD_OUT_RANK.get(part, 0), na_action="ignore"),
         area=copies["width"] * copies["height"] * (1 - copies["padding"].astype(float).fillna(0)),
@@ -120,6 +121,7 @@ def _judge_copies(
             "relabelled",
             "labelled",
             "standing",
+            "seniority",
             "held_out",
             "area",
             "file_size",

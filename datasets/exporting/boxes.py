@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 import pandas as pd
 
 from wastebench.datasets.exporting.files import file_names, write_plain_image
-from wastebench.datasets.items import plain
+from wastebench.datasets.items import DROPPED, MISSING, plain
 from wastebench.datasets.pixels import ImageRef
 from wastebench.datasets.progress import tracked_map
 from wastebench.datasets.taxonomy.names import in_natural_order
@@ -19,7 +19,20 @@ class _Photo:
     file: Path
     size: tuple[int, int]
     part: str | None
-    boxes: list[tuple[str, list[int]]]
+    boxes: list[tuple[str, list[int], bool]]
+    """Each one's class and corners, and whether it is set aside, so that a detector ignores it."""
+
+
+def with_ignored(boxes: pd.DataFrame, everything: pd.DataFrame) -> pd.DataFrame:
+    """The `boxes` in use, and after them those that are set aside on the same photos.
+
+    Left out, those would teach a detector that their objects are background.
+    """
+    is_beside = everything["path"].isin(boxes["path"]) & everything[["box", "label"]].notna().all(
+        axis=1
+    )
+    is_ignored = everything["excluded"] & ~everything["excluded_reason"].isin([MISSING, DROPPED])
+    return pd.concat([boxes, everything[is_beside & is_ignored]])
 
 
 def write_voc(items: pd.DataFrame, folder: Path) -> list[str]:
@@ -54,7 +67,7 @@ def write_coco(items: pd.DataFrame, folder: Path) -> list[str]:
         content["images"].append(
             {"id": number, "file_name": photo.file.name, "width": width, "height": height}
         )
-        for label, (left, top, right, bottom) in photo.boxes:
+        for label, (left, top, right, bottom), is_ignored in photo.boxes:
             content["annotations"].append(
                 {
                     "id": len(content["annotations"]) + 1,
@@ -62,7 +75,7 @@ def write_coco(items: pd.DataFrame, folder: Path) -> list[str]:
                     "category_id": ids[label],
                     "bbox": [left, top, right - left, bottom - top],
                     "area": (right - left) * (bottom - top),
-                    "iscrowd": 0,
+                    "iscrowd": int(is_ignored),
                 }
             )
     (folder / "annotations").mkdir()
@@ -84,7 +97,10 @@ def _write_photos(items: pd.DataFrame, folder: Path) -> list[_Photo]:
         boxes, stem = job
         image = ImageRef(boxes[0]["path"], boxes[0]["photo_hash"])
         file, size = write_plain_image(image, folder / stem, ("JPEG",))
-        return _Photo(file, size, boxes[0]["split"], [(box["label"], box["box"]) for box in boxes])
+        part = next((box["split"] for box in boxes if box["split"]), None)
+        return _Photo(
+            file, size, part, [(box["label"], box["box"], box["excluded"]) for box in boxes]
+        )
 
     return tracked_map(write, list(zip(by_photo.values(), stems, strict=True)), "Writing photos")
 
@@ -99,8 +115,10 @@ def _annotation(photo: _Photo) -> Element:
     root = Element("annotation")
     SubElement(root, "filename").text = photo.file.name
     add(root, "size", width=photo.size[0], height=photo.size[1], depth=3)
-    for label, (left, top, right, bottom) in photo.boxes:
-        found = add(root, "object", name=label, pose="Unspecified", truncated=0, difficult=0)
+    for label, (left, top, right, bottom), is_ignored in photo.boxes:
+        found = add(
+            root, "object", name=label, pose="Unspecified", truncated=0, difficult=int(is_ignored)
+        )
         add(found, "bndbox", xmin=left, ymin=top, xmax=right, ymax=bottom)
     return root
 

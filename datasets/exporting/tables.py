@@ -1,12 +1,26 @@
 """Writing a table for other programs."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from wastebench.datasets.items import plain
 
+_COLUMNS = [
+    *("path", "box", "label", "major", "issues", "copy_group", "split_group", "label_score"),
+    *("excluded", "split", "excluded_reason", "unreadable", "suggested_label", "original_label"),
+    *("reasons", "suggestion_confidence", "off_topic_score", "quality_score", "unfamiliarity"),
+    *("tags", "source_label", "source", "folder", "day", "camera", "content_hash"),
+]
+_SCORES = (
+    "label_score",
+    "suggestion_confidence",
+    "off_topic_score",
+    "quality_score",
+    "unfamiliarity",
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -28,7 +42,7 @@ def _write_parquet(table: pd.DataFrame, path: Path) -> None:
     pq.write_table(pa.table(columns), path)
 
 
-def _write_csv(table: pd.DataFrame, path: Path) -> None:
+def csv_text(table: pd.DataFrame) -> str:
     def cell(value: object) -> object:
         if isinstance(value, list):
             return json.dumps(value, ensure_ascii=False)
@@ -38,7 +52,32 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
         )
 
     # Without the byte-order mark, Excel garbles Chinese.
-    table.map(cell).to_csv(path, index=False, encoding="utf-8-sig")
+    return "\ufeff" + str(table.astype(object).map(cell).to_csv(index=False))
+
+
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    path.write_text(csv_text(table), encoding="utf-8", newline="")
+
+
+def item_table(items: pd.DataFrame, extra_fields: Sequence[str]) -> pd.DataFrame:
+    """The columns that an export has of every item."""
+    return items[[*_COLUMNS, *extra_fields]].astype(dict.fromkeys(_SCORES, float))
+
+
+def is_item_table(path: Path, extra_fields: Sequence[str]) -> bool:
+    """Whether a file has an export's columns, and none that somebody added."""
+    import pyarrow.parquet as pq
+
+    try:
+        titles = pq.read_schema(path).names
+    except (OSError, ValueError):
+        with path.open("rb") as file:
+            titles = file.readline(1 << 16).decode("utf-8-sig", "replace").strip().split(",")
+    others = [title for title in titles if title not in (*_COLUMNS, *extra_fields)]
+    of_runs = all(
+        title.strip('"').startswith(("pred_", "confidence_", "role_")) for title in others
+    )
+    return titles[:10] == _COLUMNS[:10] and of_runs
 
 
 TABLE_WRITERS = {"parquet": _write_parquet, "csv": _write_csv}

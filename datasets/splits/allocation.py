@@ -1,8 +1,10 @@
 """Dealing whole groups into parts so that each class gets its share."""
 
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
@@ -43,6 +45,29 @@ def allocate(
         if _shortfall(members, improved, targets) < _shortfall(members, part, targets):
             part = improved
     return part[group]
+
+
+def allocate_more(
+    labels: np.ndarray, groups: np.ndarray, shares: Sequence[float], *, seed: int, fixed: np.ndarray
+) -> np.ndarray:
+    """As `allocate`, but the free items get the shares among themselves, whatever the others have.
+
+    Each class's groups are laid in random order round a ring that is marked in the shares, from a
+    random start. So even photos that come one at a time reach every part at its rate.
+    """
+    parts, ends = fixed.copy(), np.cumsum(shares)[:-1] / sum(shares)
+    free = pd.DataFrame({"label": labels, "group": groups})[fixed < 0].sort_values("label")
+    by_group = free.groupby("group")["label"].agg(["first", "size"])
+    homes: dict[str, int] = {}
+    for label, some in by_group.groupby("first"):
+        rng = np.random.default_rng([seed, zlib.crc32(" ".join(some.index).encode())])
+        sizes = some["size"].iloc[rng.permutation(len(some))]
+        # A new class starts in the main part, where it can be learnt from.
+        start = rng.random() * (fixed[labels == label] == 0).any()
+        middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
+        homes |= dict(zip(sizes.index, np.searchsorted(ends, (middles + start) % 1), strict=True))
+    parts[fixed < 0] = [homes[group] for group in groups[fixed < 0]]
+    return parts
 
 
 def _totals(members: np.ndarray, part: np.ndarray, part_count: int) -> np.ndarray:

@@ -1,13 +1,13 @@
-"""Placing items under a plan: groups first, then old places, then stratification."""
+"""Placing items under a plan. An item that has a place keeps it."""
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from wastebench.datasets.groups import joined
 from wastebench.datasets.items import LEAK
-from wastebench.datasets.splits.allocation import allocate
+from wastebench.datasets.splits.allocation import allocate, allocate_more
 from wastebench.datasets.splits.plan import HELD_OUT_RANK, TEST, TRAIN, SplitPlan
+from wastebench.datasets.splits.values import normalised
 
 
 def place(items: pd.DataFrame, plan: SplitPlan | None) -> pd.DataFrame:
@@ -15,68 +15,84 @@ def place(items: pd.DataFrame, plan: SplitPlan | None) -> pd.DataFrame:
 
     Items keep the part that they have. `last_split` remembers it while they are set aside.
     """
+    is_newcomer = items["split_group"].isna()
     items = items.assign(split_group=_split_groups(items, plan.group_by if plan else None))
     if plan is None:
-        rank = (
-            items["given_split"]
-            .where(items["excluded_reason"].isna())
-            .map(HELD_OUT_RANK)
-            .astype(float)
-        )
+        in_use = items["excluded_reason"].isna()
+        rank = items["given_split"].where(in_use).map(HELD_OUT_RANK).astype(float)
         would_leak = rank < rank.groupby(items["split_group"]).transform("max")
         return items.assign(split=None, last_split=None, issues=_with_leaks(items, would_leak))
 
     # `split` comes first, because a person may have edited it.
     part = items["split"].where(items["split"].isin(plan.parts), items["last_split"])
     part = part.where(part.isin(plan.parts), items["given_split"] if plan.given else None)
+    part = part.astype(object)
     # An item that has not been audited has no group yet, so it cannot be placed safely.
-    usable = items[
-        items["excluded_reason"].isna() & items["label"].notna() & items["split_group"].notna()
-    ]
-    groups, wanted = usable["split_group"], part[usable.index].astype(object)
+    is_usable = items["excluded_reason"].isna() & items[["label", "split_group"]].notna().all(
+        axis=1
+    )
+    usable = items[is_usable]
+    groups, wanted = usable["split_group"], part[is_usable]
+    if not plan.given:
+        # Another picture under an old file's name goes to its group, and not the group to it.
+        settled_groups = groups[wanted.notna() & ~is_newcomer[is_usable]]
+        wanted = wanted.mask(is_newcomer[is_usable] & groups.isin(settled_groups), None)
     if plan.hold_out_field:
-        held = holds_value(usable, plan)
+        held = holds_value(items, plan)[is_usable]
+        wanted = wanted.mask(held, TEST)
         beside_held = ~held & groups.isin(groups[held])
-        wanted[held] = TEST
-        wanted[beside_held & (wanted.isna() | (wanted == TEST))] = TRAIN
+        wanted = wanted.mask(beside_held & (wanted.isna() | (wanted == TEST)), TRAIN)
 
-    home = groups.map(_group_homes(groups, wanted, plan)).astype(object)
+    # A group whose placed items are all set aside keeps their part.
+    homes = _group_homes(groups, wanted, plan).combine_first(
+        _group_homes(items["split_group"], part.where(part.isin(list(plan.shares))), plan)
+    )
+    home = groups.map(homes).astype(object)
     # Folds have no training side to set aside, so a stray item moves to its group's fold.
     leaks = wanted.notna() & (wanted != home) & (not plan.has_folds)
-    names = list(plan.shares)
-    dealt = ~leaks & (home.isna() | home.isin(names))
-    numbers = allocate(
-        usable["label"][dealt].to_numpy(str),
-        groups[dealt].to_numpy(str),
-        list(plan.shares.values()),
-        seed=plan.seed,
-        fixed=pd.Index(names).get_indexer(home[dealt]),
-    )
-    home[dealt] = np.array(names, dtype=object)[numbers]
+    dealt = ~leaks & (home.isna() | home.isin(list(plan.shares)))
+    if home.isna().any():
+        is_first = items["last_split"].isna().all()
+        home[dealt] = deal(usable["label"][dealt], groups[dealt], home[dealt], plan, is_first)
 
-    part = part.astype(object)
-    part[usable.index] = home.where(~leaks, wanted)
+    part[is_usable] = home.where(~leaks, wanted)
     leaking = leaks.reindex(items.index, fill_value=False).astype(bool)
     return items.assign(
         last_split=part,
-        split=part.where(items.index.isin(usable.index) & ~leaking, None),
+        split=part.where(is_usable & ~leaking, None),
         excluded_reason=items["excluded_reason"].where(~leaking, LEAK),
         issues=_with_leaks(items, leaking),
     )
+
+
+def deal(
+    labels: pd.Series, groups: pd.Series, parts: pd.Series, plan: SplitPlan, is_first: bool = False
+) -> np.ndarray:
+    """`parts`, with those that are missing dealt in the plan's shares."""
+    names = list(plan.shares)
+    numbers = (allocate if is_first else allocate_more)(
+        labels.to_numpy(str),
+        groups.to_numpy(str),
+        list(plan.shares.values()),
+        seed=plan.seed,
+        fixed=pd.Index(names).get_indexer(parts),
+    )
+    return np.array(names, dtype=object)[numbers]
+
+
+def holds_value(items: pd.DataFrame, plan: SplitPlan) -> pd.Series:
+    """Whether each item has the value that the plan holds out."""
+    *values, held = normalised([*items[plan.hold_out_field], plan.hold_out_value])
+    return pd.Series([value == held for value in values], items.index, dtype=bool)
 
 
 def _with_leaks(items: pd.DataFrame, leaking: pd.Series) -> pd.Series:
     return items["issues"].where(~leaking, items["issues"].map(lambda found: [*found, LEAK]))
 
 
-def holds_value(items: pd.DataFrame, plan: SplitPlan) -> pd.Series:
-    column = items[plan.hold_out_field]
-    return column.notna() & (column.map(str) == plan.hold_out_value)
-
-
 def _group_homes(groups: pd.Series, wanted: pd.Series, plan: SplitPlan) -> pd.Series:
     """The part that each group with a placed member belongs to."""
-    placed = pd.DataFrame({"group": groups, "part": wanted}).dropna()
+    placed = pd.DataFrame({"group": groups, "part": wanted}, dtype=object).dropna()
     claim = (
         placed.groupby(["group", "part"])["part"].transform("size")
         if plan.has_folds
@@ -88,16 +104,6 @@ def _group_homes(groups: pd.Series, wanted: pd.Series, plan: SplitPlan) -> pd.Se
 
 def _split_groups(items: pd.DataFrame, field: str | None) -> pd.Series:
     """Shot groups, joined further where their items share a value of `field`."""
-    shots = items["shot_group"]
-    if field is None or shots.isna().all():
-        return shots
-    shot, names = pd.factorize(shots, sort=True)
-    value, values = pd.factorize(items[field])
-    both = (shot >= 0) & (value >= 0)
-    nodes = len(names) + len(values)
-    links = coo_array(
-        (np.ones(both.sum()), (shot[both], len(names) + value[both])), shape=(nodes, nodes)
-    )
-    component = connected_components(links, directed=False)[1][: len(names)]
-    least = pd.Series(names).groupby(component).transform("first").to_numpy(object)
-    return pd.Series(least[shot], items.index, dtype=object).where(shots.notna(), None)
+    if field is None:
+        return items["shot_group"]
+    return joined(items["shot_group"], pd.Series(normalised(items[field]), items.index, object))

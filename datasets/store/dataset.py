@@ -1,68 +1,71 @@
-"""One wastebench dataset in FiftyOne: its items, and what it remembers about itself."""
+"""Finding, making and deleting wastebench's datasets in FiftyOne."""
 
-import itertools
 import shlex
 import shutil
 import uuid
-import zlib
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
 import fiftyone as fo
-import pandas as pd
-from fiftyone.core import odm
 from fiftyone.core.utils import to_slug
-from pymongo.errors import DuplicateKeyError
+from pymongo.errors import DuplicateKeyError, PyMongoError
 
-from wastebench.datasets.cache import Memory
 from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.home import data_folder, home
-from wastebench.datasets.items import plain
+from wastebench.datasets.outputs import Guard, linked_folders
 from wastebench.datasets.progress import console
-from wastebench.datasets.store import mirror, samples, schema
-from wastebench.datasets.store.lease import Lease
-from wastebench.datasets.store.merging import differences, merged
+from wastebench.datasets.store import clones, mongo, schema
+from wastebench.datasets.store.base import BaseStore
+from wastebench.datasets.store.migrations import migrate
+from wastebench.datasets.store.names import DRAFT, stored_name, typed_name
 from wastebench.datasets.store.server import connect
-from wastebench.datasets.store.state import INGESTING, Source, State
-from wastebench.datasets.taxonomy.published import usual_bin
+from wastebench.datasets.store.state import FORMAT_VERSION, INFO_KEY, INGESTING, Source, State
 
-INFO_KEY = "wastebench"
-_DRAFT = "wastebench-draft-"
-_MAX_NAME_LENGTH = 80
-
-
-class Busy(Exception):
-    """Another command holds the dataset."""
+_OURS = {f"info.{INFO_KEY}": {"$exists": True}}
+_opened: ContextVar[dict[str, "Store"] | None] = ContextVar("opened", default=None)
 
 
 class NameTaken(WastebenchError):
     pass
 
 
-class Store:
+class Store(BaseStore):
+    """One dataset, in today's format, with files of its own and no write left half done."""
+
     def __init__(self, dataset: fo.Dataset) -> None:
-        self.dataset = dataset
-        key = str(dataset._doc.id)
-        self.folder = data_folder("datasets", key)
-        self.memory = Memory(key)
-        self.state = self._read_state()
-        self._lease = Lease(key, self.folder / "lock")
+        super().__init__(dataset)
+        if (opened := _opened.get()) is not None:
+            opened[self.name] = self
+        state = self.state
+        is_ready = state.format_version == FORMAT_VERSION and state.owner == self.key
+        if state.is_writing or not is_ready or schema.absent_columns(dataset):
+            with self.editing():
+                pass
+
+    def _begin_turn(self) -> None:
+        super()._begin_turn()
+        schema.declare_columns(self.dataset)
+        clones.adopt(self)
+        migrate(self)
+        # They must take their share of our files and records before any of those changes.
+        for name in clones.waiting_on(self):
+            Store(fo.load_dataset(name, reload=True))
 
     @classmethod
     def names(cls) -> list[str]:
         connect()
-        ours = odm.get_db_conn().datasets.distinct("name", {f"info.{INFO_KEY}": {"$exists": True}})
-        return sorted(_typed_name(name) for name in ours if not name.startswith(_DRAFT))
+        ours = (found["name"] for found in mongo.find_datasets(_OURS))
+        return sorted(typed_name(name) for name in ours if not name.startswith(DRAFT))
 
     @classmethod
     def find(cls, name: str) -> "Store | None":
         """The dataset of that name, or None if the name is free."""
         stored = stored_name(name)
         connect()
-        found = odm.get_db_conn().datasets.find_one({"slug": to_slug(stored)}, ["name", "info"])
+        found = next(iter(mongo.find_datasets({"slug": to_slug(stored)}, "info")), None)
         if found is None:
             return None
         if found["name"] != stored:
@@ -99,7 +102,7 @@ class Store:
     @classmethod
     def create(cls, name: str) -> "Store":
         """A new dataset, or the one that another command has just made."""
-        with suppress(NameTaken), cls.drafted(State(name), schema.declare_fields):
+        with suppress(NameTaken), cls.drafted(State(name), schema.set_up):
             pass
         return cls.open(name)
 
@@ -109,159 +112,67 @@ class Store:
         """A dataset that gets its name only once it is whole. FiftyOne clears away a killed one."""
         name = stored_name(state.name)
         connect()
-        dataset = fo.Dataset(f"{_DRAFT}{uuid.uuid4().hex}", media_type="image")
-        folder = data_folder("datasets", str(dataset._doc.id))
+        dataset = fo.Dataset(f"{DRAFT}{uuid.uuid4().hex}", media_type="image")
+        state.owner = mongo.key_of(dataset)
         try:
             fill(dataset)
             dataset.info[INFO_KEY] = asdict(state)
             dataset.save()
             yield cls(dataset)
             try:
-                dataset._doc.persistent = True
-                dataset.name = name
+                mongo.name_and_keep(dataset, name)
             except (ValueError, DuplicateKeyError) as error:
                 raise NameTaken(f"There is already a dataset '{state.name}'.") from error
         except (WastebenchError, OSError):
+            clones.remove_files(state.owner)
             dataset.delete()
-            shutil.rmtree(folder, ignore_errors=True)
+            (_opened.get() or {}).pop(state.name, None)
             raise
-
-    @property
-    def name(self) -> str:
-        is_draft = self.dataset.name.startswith(_DRAFT)
-        return self.state.name if is_draft else _typed_name(self.dataset.name)
-
-    @property
-    def reports_folder(self) -> Path:
-        return home() / "reports" / self.dataset.slug
-
-    @property
-    def unfinished_folder(self) -> Path:
-        return self.folder / "unfinished"
-
-    @contextmanager
-    def editing(self, *, wait: bool = True) -> Iterator[None]:
-        """Hold the dataset against other commands, starting from its present state."""
-
-        def on_wait() -> None:
-            if not wait:
-                raise Busy
-            console.print(f"Waiting for another command on '{self.name}' to finish.", style="dim")
-
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with self._lease.held(on_wait) as is_outermost:
-            if is_outermost:
-                if not odm.get_db_conn().datasets.count_documents({"_id": self.dataset._doc.id}):
-                    raise WastebenchError(f"The dataset '{self.name}' has just been deleted.")
-                self.dataset.reload()
-                self.state = self._read_state()
-            yield
-
-    def save_state(self) -> None:
-        self._lease.check()
-        self.dataset.info[INFO_KEY] = asdict(self.state)
-        self.dataset.save()
-
-    def items(self, fields: Sequence[str] = ()) -> pd.DataFrame:
-        """The item table, with any `fields` of the user's own as further columns."""
-        split_by = self.state.split.fields if self.state.split else ()
-        columns = dict.fromkeys([*schema.ALL_COLUMNS, *self.state.extra_fields, *split_by, *fields])
-        table = mirror.read(self.dataset, {column: schema.read_path(column) for column in columns})
-        table = table[table["source"].notna()]
-        return table.assign(
-            excluded=table["excluded"].astype(bool),
-            missing=table["missing"].astype(bool),
-            tags=pd.Series([tags or [] for tags in table["tags"]], table.index, dtype=object),
-        )
-
-    def single_valued_fields(self) -> list[str]:
-        """The fields that items can be grouped by."""
-        kinds = (fo.StringField, fo.IntField, fo.FloatField, fo.BooleanField, fo.DateField)
-        own = set(self.dataset.get_field_schema(ftype=kinds)) - {"filepath"}
-        derived = {column.field for column in schema.COLUMNS.values()}
-        for run in self.state.runs:
-            derived |= {f"role_{run.key}", f"eval_{run.key}"}
-        return ["folder", "source", "day", "camera", *sorted(own - derived)]
-
-    def add(self, items: pd.DataFrame) -> None:
-        rows = zip(*(plain(items[column]) for column in items), strict=True)
-        columns = items.columns.tolist()
-        cells = (dict(zip(columns, row, strict=True)) for row in rows)
-        samples.insert(self.dataset, map(schema.to_updates, cells))
-
-    def write(self, before: pd.DataFrame, after: pd.DataFrame) -> None:
-        """Store the cells that differ. What a person has edited meanwhile stays as they left it."""
-        self._lease.check()
-        columns = after.columns.intersection([*schema.ALL_COLUMNS, *self.state.extra_fields])
-        changes, expected = differences(before, after, columns)
-        updates = ((item, schema.to_updates(changes[item], expected.get(item))) for item in changes)
-        conditions = {
-            item: {schema.read_path(column): {"$eq": was} for column, was in cells.items()}
-            for item, cells in expected.items()
-        }
-        if samples.update(self.dataset, updates, conditions):
-            now = self.items()
-            stored = now.loc[now.index.intersection(list(expected)), columns].to_dict("index")
-            left = {item: merged(changes[item], expected[item], stored[item]) for item in stored}
-            samples.update(
-                self.dataset, ((item, schema.to_updates(left[item])) for item in left if left[item])
-            )
-
-    def bins(self, labels: pd.Series) -> dict[str, str | None]:
-        """The bin of each of `labels`, including any that a person typed in the App."""
-        stated = dict(self.state.class_bins)
-        return {label: stated.get(label) or usual_bin(label) for label in labels.dropna().unique()}
 
     def moved_sources(self) -> list[Source]:
         return [source for source in self.state.sources if not Path(source.photos).exists()]
 
-    def refuse_inside_source(self, path: Path) -> None:
-        for source in self.state.sources:
-            places = (source.origin, source.options.get("images", source.origin))
-            if any(map(path.resolve().is_relative_to, places)):
-                raise WastebenchError(
-                    f"{path} is inside the source {source.origin}, which wastebench never writes "
-                    "to. Choose a place outside it."
-                )
+    def guard(self) -> Guard:
+        """The check on writes outside our own folders. It knows every dataset's sources."""
+        sources = [
+            source
+            for found in mongo.find_datasets(_OURS, f"info.{INFO_KEY}.sources")
+            for source in found["info"][INFO_KEY].get("sources", ())
+        ]
+        given = [(one["origin"], one["options"].get("images")) for one in sources]
+        places = [Path(place) for pair in given for place in pair if place]
+        own = [Path(one.photos) for one in self.state.sources]
+        linked = [link for place in own if place in places for link in linked_folders(place)]
+        return Guard(sources=[*places, *linked], photo_folders=own)
 
     def delete(self) -> None:
+        name = self.name
         with self.editing():
             # The files go first, because after a kill only the dataset would lead to them.
-            for folder in self.folder.glob("*/"):
-                shutil.rmtree(folder, ignore_errors=True)
-            self.memory.forget()
+            clones.remove_files(self.key)
             self.dataset.delete()
         shutil.rmtree(self.folder, ignore_errors=True)
+        (_opened.get() or {}).pop(name, None)
 
-    def _read_state(self) -> State:
-        return State.from_dict(odm.serialize_value(self.dataset.info[INFO_KEY]))
+
+@contextmanager
+def noticing_deletion() -> Iterator[None]:
+    """A command whose dataset is deleted under it may fail in any way. Say what happened."""
+    opened: dict[str, Store] = {}
+    token = _opened.set(opened)
+    try:
+        yield
+    except Exception as error:
+        with suppress(PyMongoError):
+            for name, store in opened.items():
+                if not mongo.exists(store.key):
+                    shutil.rmtree(store.folder, ignore_errors=True)
+                    raise WastebenchError(f"The dataset '{name}' has just been deleted.") from error
+        raise
+    finally:
+        _opened.reset(token)
 
 
 @cache
 def _warn_once(message: str) -> None:
     console.print(message, style="yellow")
-
-
-def free_name(stem: str, taken: Container[str]) -> str:
-    """`stem`, or the first of stem-2, stem-3 and so on that is not taken."""
-    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(name for name in names if name not in taken)
-
-
-def sluggable(name: str) -> str:
-    """`name`, with a suffix if FiftyOne's ASCII slug of it would be empty or shared."""
-    return name if name.isascii() else f"{name}-{zlib.crc32(name.encode()):08x}"
-
-
-def stored_name(name: str) -> str:
-    if not any(letter.isalnum() for letter in name) or len(name) > _MAX_NAME_LENGTH:
-        raise WastebenchError(
-            f"'{name}' cannot name a dataset. Give a name with a letter or digit in it, of at "
-            f"most {_MAX_NAME_LENGTH} characters."
-        )
-    return sluggable(name)
-
-
-def _typed_name(stored: str) -> str:
-    stem = stored.rpartition("-")[0]
-    return stem if sluggable(stem) == stored else stored

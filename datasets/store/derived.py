@@ -1,22 +1,20 @@
 """Bringing everything derived into line with labels, findings and decisions as they are now."""
 
-import uuid
-
 import pandas as pd
 
 from wastebench.datasets.curation.cleaning import Cleaning, apply_rules
 from wastebench.datasets.curation.reasons import explain
-from wastebench.datasets.home import replacing
+from wastebench.datasets.decisions import with_edits_logged
 from wastebench.datasets.splits.placement import place
 from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.store.state import PLACING
 
 
 def settled(
     store: Store, items: pd.DataFrame, plan: SplitPlan | None, cleaning: Cleaning = "as-before"
 ) -> pd.DataFrame:
     """What `items` come to under `plan`. Nothing is written."""
+    items = with_edits_logged(items)
     gone = {(source.name, label) for source in store.state.sources for label in source.dropped}
     is_dropped = [pair in gone for pair in zip(items["source"], items["label"], strict=True)]
     items = place(apply_rules(items, cleaning, pd.Series(is_dropped, items.index, bool)), plan)
@@ -39,10 +37,10 @@ def settle_around(store: Store, decided: pd.Index) -> None:
         near = items.index.isin(decided)
         for group in ("copy_group", "shot_group", "split_group"):
             near |= items[group].isin(items[group][near].dropna())
-        before = items[near]
-        after = settled(store, before, store.state.split)
-        # A first place in the split depends on all the other items.
-        if (before["last_split"].isna() & after["last_split"].notna()).any():
+        before, plan = items[near], store.state.split
+        # A first place in the split, and the order of a date's parts, depend on all the items.
+        after = None if plan and plan.fields else settled(store, before, plan)
+        if after is None or _gives_places(before, after):
             settle(store)
         else:
             store.write(before, after)
@@ -52,29 +50,12 @@ def settle(store: Store, cleaning: Cleaning = "as-before") -> pd.DataFrame:
     """Store the current items, and return them."""
     with store.editing():
         before = store.items()
-        start = _without_half_placed(store, before)
-        after = settled(store, start, store.state.split, cleaning)
-        placed = start.index[start["last_split"].isna() & after["last_split"].notna()]
-        if len(placed):
-            store.state.done[PLACING] = f"placing-{uuid.uuid4().hex}"
-            with replacing(store.folder / store.state.done[PLACING]) as draft:
-                draft.write_text("\n".join(placed))
-            store.save_state()
-        store.write(before, after)
-        if store.state.done.pop(PLACING, None):
-            store.save_state()
-            for note in store.folder.glob("placing-*"):
-                note.unlink()
+        after = settled(store, before, store.state.split, cleaning)
+        # Places depend on each other, as do the copies to keep, so those are written as one step.
+        is_one_step = cleaning == "apply" or _gives_places(before, after)
+        store.write(before, after, with_state=is_one_step)
         return after
 
 
-def _without_half_placed(store: Store, items: pd.DataFrame) -> pd.DataFrame:
-    """Places depend on each other, so those that a killed command gave are all dealt again."""
-    note = store.state.done.get(PLACING)
-    if not (note and (store.folder / note).exists()):
-        return items
-    again = items.index.isin((store.folder / note).read_text().split())
-    again &= items["split"].isna() | (items["split"] == items["last_split"])
-    return items.assign(
-        **{part: items[part].where(~again, None) for part in ("split", "last_split")}
-    )
+def _gives_places(before: pd.DataFrame, after: pd.DataFrame) -> bool:
+    return bool((before["last_split"].isna() & after["last_split"].notna()).any())

@@ -17,13 +17,13 @@ from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import plain
 from wastebench.datasets.pixels import ImageRef, read_unchanged
 from wastebench.datasets.progress import tracked_map
+from wastebench.datasets.store.base import OWN_FOLDERS
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.store.state import PLACING, State
+from wastebench.datasets.store.state import State
 from wastebench.datasets.text import read_json
 
 _MANIFEST = "wastebench.json"
 _PATH_COLUMNS = ("path", "display_path", "context_path")
-_OWN_FOLDERS = ("display", "runs")
 
 
 def write_portable_copy(store: Store, folder: Path) -> None:
@@ -47,9 +47,12 @@ def write_portable_copy(store: Store, folder: Path) -> None:
     present = items[~items["missing"]].dropna(subset="photo_hash").drop_duplicates("path")
     refs = [ImageRef(*pair) for pair in zip(present["path"], present["photo_hash"], strict=True)]
     tracked_map(copy, refs, "Copying photos")
-    for name in _OWN_FOLDERS:
+    for name in OWN_FOLDERS:
         if (store.folder / name).exists():
             shutil.copytree(store.folder / name, folder / "files" / name)
+    (folder / "records").mkdir()
+    for name in store.blobs.names():
+        (folder / "records" / name).write_bytes(store.blobs.get(name) or b"")
     store.dataset.export(
         str(folder / "fiftyone"),
         fo.types.FiftyOneDataset,
@@ -94,8 +97,7 @@ def restoring(copy: Path, name: str | None) -> Iterator[Store]:
     for number, source in enumerate(state.sources, start=1):
         source.origin = source.photos = str(copy / "photos" / str(number))
         source.options = {}
-    for step in ("views", PLACING):
-        state.done.pop(step, None)
+    state.done.pop("views", None)
     state.runs = [replace(run, foreign=True) for run in state.runs]
 
     def fill(dataset: fo.Dataset) -> None:
@@ -104,6 +106,8 @@ def restoring(copy: Path, name: str | None) -> Iterator[Store]:
     with Store.drafted(state, fill) as store:
         if (copy / "files").exists():
             shutil.copytree(copy / "files", store.folder, symlinks=True, dirs_exist_ok=True)
+        for record in copy.glob("records/*"):
+            store.blobs.put(record.name, record.read_bytes())
         _repoint(store, copy, manifest["photos"])
         yield store
 

@@ -6,7 +6,9 @@ from functools import cache
 from typing import Any
 
 import fiftyone as fo
-from bson import ObjectId
+
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.store import mongo
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,11 @@ class Column:
     editable: bool = False
     """The others are derived or bookkeeping, so FiftyOne refuses an edit that would not last."""
     element: type | None = None
+
+    @property
+    def is_read_only(self) -> bool:
+        # The App opens with an error if a label field is read-only.
+        return not (self.editable or self.kind is fo.Classification)
 
 
 COLUMNS = {
@@ -60,6 +67,10 @@ COLUMNS = {
     "photo_hash": Column("photo_hash", fo.StringField, "origin"),
     "content_hash": Column("content_hash", fo.StringField, "origin"),
     "modified_ns": Column("modified_ns", fo.IntField, "origin"),
+    "picture": Column("wastebench_picture", fo.StringField, "origin"),
+    "given_group": Column("wastebench_given_group", fo.StringField, "origin"),
+    "cleaned_as": Column("wastebench_cleaned_as", fo.StringField, "origin"),
+    "log": Column("wastebench_log", fo.ListField, "origin", element=fo.StringField),
 }
 _STANDARD_PATHS = {
     "display_path": "filepath",
@@ -69,22 +80,65 @@ _STANDARD_PATHS = {
     "file_size": "metadata.size_bytes",
 }
 ALL_COLUMNS = [*COLUMNS, *_STANDARD_PATHS]
-EDITABLE = {"tags", *(name for name, column in COLUMNS.items() if column.editable)}
+EDITABLE = {"tags", "log", *(name for name, column in COLUMNS.items() if column.editable)}
 
 
-def declare_fields(dataset: fo.Dataset) -> None:
+_OWNER = "wastebench"
+
+
+def our_fields(dataset: fo.Dataset) -> set[str]:
+    """The fields that wastebench claimed. A copy of one, under another name, is the user's."""
+    fields = dataset.get_field_schema().items()
+    return {name for name, field in fields if (field.info or {}).get(_OWNER) == name}
+
+
+def mark_as_ours(dataset: fo.Dataset, name: str) -> None:
+    if field := dataset.get_field(name):
+        field.info = {_OWNER: name}
+        field.save()
+
+
+def claim(dataset: fo.Dataset, fields: Mapping[str, fo.Field]) -> None:
+    """Declare the fields that are not there yet. A user's own field is never taken over."""
+    present = fields.keys() & dataset.get_field_schema().keys()
+    if theirs := sorted(present - our_fields(dataset)):
+        raise WastebenchError(
+            f"wastebench needs the field '{theirs[0]}', which holds data of your own. Rename yours "
+            "with FiftyOne's `rename_sample_field`."
+        )
+    if new := {name: field for name, field in fields.items() if name not in present}:
+        for name, field in new.items():
+            field.info = {_OWNER: name}
+        mongo.declare(dataset, new)
+
+
+def absent_columns(dataset: fo.Dataset) -> list[Column]:
+    """Those with no field, or whose name belongs to a field that people can edit."""
+    fields = dataset.get_field_schema()
+    return [
+        column
+        for column in COLUMNS.values()
+        if column.field not in fields
+        or (
+            column.is_read_only
+            and not (fields[column.field].read_only or fields[column.field].info)
+        )
+    ]
+
+
+def declare_columns(dataset: fo.Dataset) -> None:
     def field(column: Column) -> fo.Field:
-        read_only = not column.editable
         if column.kind is fo.Classification:
-            # The App opens with an error if a label field is read-only.
             return fo.EmbeddedDocumentField(column.kind)
         element = {"field": column.element()} if column.element else {}
-        return column.kind(**element, read_only=read_only)
+        return column.kind(**element, read_only=column.is_read_only)
 
-    # In one step: `add_sample_field` reloads the whole schema for each field.
-    fields = {column.field: field(column) for column in COLUMNS.values()}
-    dataset._sample_doc_cls.merge_field_schema(fields)
-    dataset.reload()
+    claim(dataset, {column.field: field(column) for column in absent_columns(dataset)})
+
+
+def set_up(dataset: fo.Dataset) -> None:
+    """Give a new dataset its fields, and its look in the App."""
+    declare_columns(dataset)
     # A box shows as its crop in the grid, and in its whole photo when it is opened.
     dataset.app_config.media_fields = ["filepath", COLUMNS["context_path"].field]
     dataset.app_config.modal_media_field = COLUMNS["context_path"].field
@@ -102,12 +156,11 @@ def declare_fields(dataset: fo.Dataset) -> None:
     ]
 
 
-def is_reserved(name: str) -> bool:
+def is_reserved(dataset: fo.Dataset, name: str) -> bool:
     """Whether a source's extra column needs another name."""
-    fields = {column.field for column in COLUMNS.values()}
+    taken = {*ALL_COLUMNS, "added_at", "edited_at", *(column.field for column in COLUMNS.values())}
     return (
-        name
-        in {*ALL_COLUMNS, *fields, "id", "filepath", "metadata", "created_at", "last_modified_at"}
+        name in taken | (dataset.get_field_schema().keys() - our_fields(dataset))
         or name.startswith(("pred_", "role_", "eval_", "heat_", "confidence_"))
         or hasattr(fo.Sample, name)
     )
@@ -116,11 +169,22 @@ def is_reserved(name: str) -> bool:
 def declare_extra_field(dataset: fo.Dataset, name: str, values: list[Any]) -> type:
     """Make a field for a source's extra column unless it has one, and give the field's type."""
     kinds = {bool: fo.BooleanField, int: fo.IntField, float: fo.FloatField, str: fo.StringField}
-    if not dataset.has_sample_field(name):
+    if name not in COLUMNS:
         given = next((type(value) for value in values if value is not None), str)
-        dataset.add_sample_field(name, kinds.get(given, fo.StringField))
+        claim(dataset, {name: kinds.get(given, fo.StringField)()})
     declared = type(dataset.get_field(name))
     return next((plain for plain, field in kinds.items() if field is declared), object)
+
+
+def groupable_fields(dataset: fo.Dataset) -> list[str]:
+    """The fields that items can be grouped by."""
+    kinds = (fo.StringField, fo.IntField, fo.FloatField, fo.BooleanField)
+    fields = dataset.get_field_schema(ftype=(*kinds, fo.DateField, fo.DateTimeField))
+    derived = {"filepath", "created_at", "last_modified_at", *(c.field for c in COLUMNS.values())}
+    own = [
+        name for name in fields if name not in derived and not name.startswith(("role_", "eval_"))
+    ]
+    return ["folder", "source", "day", "camera", *sorted(own)]
 
 
 @cache
@@ -141,11 +205,9 @@ def to_updates(cells: Mapping[str, Any], known: Mapping[str, Any] | None = None)
     for column, value in cells.items():
         is_label = column in COLUMNS and COLUMNS[column].kind is fo.Classification
         if is_label and (value is None or not known or known.get(column) is None):
-            updates[COLUMNS[column].field] = None if value is None else classification(label=value)
+            updates[COLUMNS[column].field] = (
+                None if value is None else mongo.classification(label=value)
+            )
         else:
             updates[read_path(column)] = value
     return updates
-
-
-def classification(**attributes: Any) -> dict[str, Any]:
-    return {"_id": ObjectId(), "_cls": "Classification", "tags": [], **attributes}

@@ -8,11 +8,10 @@ from wastebench.datasets.runs import Run
 from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.taxonomy.rules import Rule, Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+INFO_KEY = "wastebench"
 INGESTING = "ingesting"
 """The key in `done` of a source that is only partly written."""
-PLACING = "placing"
-"""The key in `done` of the file that lists the items which are being given a place."""
 
 Pairs = list[tuple[str, str]]
 """A mapping by class name, which may hold characters that a MongoDB key may not."""
@@ -38,7 +37,13 @@ class Source:
 class State:
     name: str
     format_version: int = FORMAT_VERSION
+    owner: str = ""
+    """The id of the dataset that this was written for. In a clone, it is another's."""
+    is_writing: bool = False
+    """Whether the items have yet to catch up with this state, from the journal."""
     sources: list[Source] = field(default_factory=list)
+    predicted_sources: list[str] = field(default_factory=list)
+    """The names of those that `predict --into` added."""
     class_bins: Pairs = field(default_factory=list)
     taxonomies: list[Table] = field(default_factory=list)
     """Applied in order to every source, after its own."""
@@ -47,6 +52,8 @@ class State:
     overlaps: list[tuple[str, str, float]] = field(default_factory=list)
     """Classes that the last audit's model mistook for each other, and how often."""
     split: SplitPlan | None = None
+    deal: str = ""
+    """Names the items' places, and changes whenever they are dealt anew."""
     runs: list[Run] = field(default_factory=list)
     """The latest is last."""
     done: dict[str, str] = field(default_factory=dict)

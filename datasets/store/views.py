@@ -1,22 +1,22 @@
 """Views of a dataset for the App: mistakes, and queues of findings."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 import fiftyone as fo
-from bson import json_util
-from fiftyone.core import odm
 from fiftyone.core.utils import to_slug
 
 from wastebench.datasets.items import COPY, ISSUES, KEEP_TAG, QUEUE_ORDER, SET_ASIDE_TAG
 from wastebench.datasets.runs import TESTED, Run
-from wastebench.datasets.store.dataset import Store, sluggable
+from wastebench.datasets.store import mongo
+from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.names import sluggable
 from wastebench.datasets.store.predictions import (
     heat_field,
     prediction_field,
     role_field,
     truth_field,
 )
+from wastebench.datasets.taxonomy.names import in_natural_order
 
 # Views with this description are ours to replace. Any other belongs to the user.
 _OURS = "Kept up to date by wastebench"
@@ -111,7 +111,8 @@ def save_views(store: Store, run: Run | None) -> None:
     """Save a view for each kind of finding and each class's errors, and show `run` in the grid."""
     dataset = store.dataset
     found = set(dataset.distinct("issues"))
-    current = repr((run and (run.key, run.created), sorted(found)))
+    classes = in_natural_order(dataset.distinct(f"{truth_field(run)}.label")) if run else []
+    current = repr((run and (run.key, run.created), sorted(found), classes))
     shown = [truth_field(run), prediction_field(run), role_field(run)] if run else REVIEW_FIELDS
     if run and dataset.has_sample_field(heat_field(run)):
         shown.append(heat_field(run))
@@ -122,9 +123,7 @@ def save_views(store: Store, run: Run | None) -> None:
     if run:
         views["Errors: all"] = mistakes(store, run)
         views["Errors: test items only"] = mistakes(store, run).match({role_field(run): TESTED})
-        views |= {
-            f"Errors in {name[:60]}": mistakes(store, run, (name, None)) for name in run.classes
-        }
+        views |= {f"Errors in {name[:60]}": mistakes(store, run, (name, None)) for name in classes}
     views |= {f"Review: {ISSUES[kind]}": findings(store, kind) for kind in ISSUES if kind in found}
 
     _replace_ours(dataset, views)
@@ -133,28 +132,10 @@ def save_views(store: Store, run: Run | None) -> None:
 
 
 def _replace_ours(dataset: fo.Dataset, views: dict[str, fo.DatasetView]) -> None:
-    """In one step. `save_view` reloads every other view each time, and a kill can corrupt it."""
-    database, owner = odm.get_db_conn(), dataset._doc.id
-    stored = list(database.views.find({"_dataset_id": owner}))
-    old = [one["_id"] for one in stored if one.get("description") == _OURS]
-    slugs = {one["slug"] for one in stored if one["_id"] not in old}
-    new, now = [], datetime.now(UTC)
+    slugs, named = mongo.other_view_slugs(dataset, _OURS), {}
     for number, (name, view) in enumerate(views.items(), start=1):
         if to_slug(name) in slugs or sluggable(name) != name:
             name = f"{name} ({number})"
         slugs.add(to_slug(name))
-        document = odm.SavedViewDocument(
-            dataset_id=owner,
-            name=name,
-            slug=to_slug(name),
-            description=_OURS,
-            view_stages=list(map(json_util.dumps, view._serialize(include_uuids=False))),
-            created_at=now,
-            last_modified_at=now,
-        )
-        new.append(database.views.insert_one(document.to_mongo()).inserted_id)
-    theirs = {"$filter": {"input": "$saved_views", "cond": {"$not": {"$in": ["$$this", old]}}}}
-    listed = {"$concatArrays": [{"$ifNull": [theirs, []]}, new]}
-    database.datasets.update_one({"_id": owner}, [{"$set": {"saved_views": listed}}])
-    database.views.delete_many({"_id": {"$in": old}})
-    dataset._doc.reload("saved_views")
+        named[name] = view
+    mongo.replace_views(dataset, _OURS, named)

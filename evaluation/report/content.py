@@ -45,7 +45,7 @@ class Content:
     @cached_property
     def galleries(self) -> dict[str, list[Picture]]:
         """The photos of each cell of the confusion matrix, by "row-column"."""
-        return galleries(self.tested, self.run.classes)
+        return galleries(self.tested, self.evaluation.classes)
 
     @cached_property
     def data(self) -> dict[str, Any]:

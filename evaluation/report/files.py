@@ -1,17 +1,19 @@
 """Writing a report's files, without replacing anyone's own."""
 
 import json
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, is_dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, is_dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.exporting.tables import TABLE_WRITERS
-from wastebench.datasets.home import replacing
+from wastebench.datasets.exporting.tables import csv_text
+from wastebench.datasets.outputs import Guard, is_ours
 from wastebench.evaluation.report.document import Block, Document, Figure, Table
 from wastebench.evaluation.report.markup import (
     MADE_BY,
@@ -40,29 +42,38 @@ class Summarised(ABC):
     def summary(self) -> Sequence[Block]: ...
 
 
-def file_names(stem: str) -> list[str]:
-    return [f"{stem}.{ending}" for ending in ("html", "json", "md")]
+@dataclass(frozen=True)
+class Destination:
+    """Where a report goes: STEM.html, STEM.json, STEM.md and the folder STEM-files."""
+
+    folder: Path
+    stem: str
+    guard: Guard = field(default_factory=Guard)
+
+    @property
+    def pages(self) -> list[Path]:
+        return [self.folder / f"{self.stem}.{ending}" for ending in ("html", "json", "md")]
+
+    @property
+    def files(self) -> Path:
+        return self.folder / f"{self.stem}-files"
+
+    def check(self) -> None:
+        """Refuse early what the writing would refuse."""
+        for folder in (self.folder, self.files):
+            if folder.exists() and not folder.is_dir():
+                raise WastebenchError(f"{folder} is a file. Give a folder for the report.")
+        for page in self.pages:
+            self.guard.check(page, _is_marked)
 
 
-def check_folder(folder: Path, files: Sequence[str]) -> None:
-    """Refuse a folder where writing would replace something other than an earlier report."""
-    if folder.exists() and not folder.is_dir():
-        raise WastebenchError(f"{folder} is a file. Give a folder for the report.")
-    for path in (folder / name for name in files):
-        if path.exists() and MADE_BY.encode() not in path.read_bytes()[:400]:
-            raise WastebenchError(
-                f"{path} is not a wastebench report, and would be replaced. Choose another --out."
-            )
-
-
-def write_document(document: Document, figures: Any, folder: Path, stem: str) -> Written:
+def write_document(document: Document, figures: Any, place: Destination) -> Written:
     """Write a report as HTML, JSON and Markdown, and each table and plot as files of its own.
 
     Args:
         document: What the HTML and the Markdown show.
         figures: A dataclass or a mapping, for the JSON.
-        folder: Where to write.
-        stem: The files' name, without an ending.
+        place: Where to write. What an earlier report left there and this one lacks is removed.
 
     Returns:
         The paths written.
@@ -71,28 +82,50 @@ def write_document(document: Document, figures: Any, folder: Path, stem: str) ->
     texts = (
         as_html(document),
         json.dumps({"made_by": MADE_BY, **plain}, indent=1, ensure_ascii=False, allow_nan=False),
-        as_markdown(document, f"{stem}-files"),
+        as_markdown(document, place.files.name),
     )
-    return write_all(texts, list(document.blocks()), folder, stem)
+    parts = {place.files / name: text for name, text in _parts(document.blocks())}
+    everything = parts | dict(zip(place.pages, texts, strict=True))
+    for path in everything:
+        place.guard.check(path, _is_marked)
+    stale = [path for path in place.files.glob("*.*") if path not in parts and path.is_file()]
+    for path in [path for path in stale if is_ours(path, _is_marked)]:
+        path.unlink()
+    for path, text in everything.items():
+        with place.guard.writing(path, _is_marked) as draft:
+            draft.write_text(text.rstrip("\n") + "\n", encoding="utf-8", newline="")
+    html, numbers, markdown = place.pages
+    return Written(html, numbers, markdown, place.files)
 
 
-def write_all(texts: Sequence[str], blocks: Sequence[Block], folder: Path, stem: str) -> Written:
-    files, parts = folder / f"{stem}-files", {}
+def _parts(blocks: Iterable[Block]) -> Iterator[tuple[str, str]]:
     for block in blocks:
         if isinstance(block, Figure):
-            parts[f"{block.name}.svg"] = block.plot.svg
+            yield f"{block.name}.svg", block.plot.svg
         elif isinstance(block, Table):
-            parts[f"{block.name}.md"] = markdown_table(block)
-            parts[f"{block.name}.tex"] = latex_table(block)
-            with replacing(files / f"{block.name}.csv") as draft:
-                TABLE_WRITERS["csv"](pd.DataFrame(block.rows, columns=block.header), draft)
-    write_texts(files, parts)
-    html, figures, markdown = write_texts(folder, dict(zip(file_names(stem), texts, strict=True)))
-    return Written(html, figures, markdown, files)
+            # The LaTeX comes first, since its mark speaks for the other two.
+            yield f"{block.name}.tex", latex_table(block)
+            yield f"{block.name}.md", markdown_table(block)
+            rows = [[*row[: block.left], *map(_as_figure, row[block.left :])] for row in block.rows]
+            yield f"{block.name}.csv", csv_text(pd.DataFrame(rows, columns=block.header))
 
 
-def write_texts(folder: Path, texts: Mapping[str, str]) -> list[Path]:
-    for name, text in texts.items():
-        with replacing(folder / name) as draft:
-            draft.write_text(text + "\n", encoding="utf-8")
-    return [folder / name for name in texts]
+def _as_figure(cell: object) -> object:
+    """A signed figure in a form that a spreadsheet takes for neither a formula nor guarded text."""
+    if not (isinstance(cell, str) and re.match(r"[+-]\d", cell)):
+        return cell
+    if re.fullmatch(r"[+-][\d,]+(\.\d+)?", cell):
+        return Decimal(cell.replace(",", ""))
+    return re.sub(r"^-", "\N{MINUS SIGN}", cell.removeprefix("+"))
+
+
+def _is_marked(path: Path) -> bool:
+    """Whether a file says that wastebench made it. A table's LaTeX says so for all its forms."""
+    is_table = path.parent.name.endswith("-files") and path.suffix in (".md", ".csv")
+    marked = path.with_suffix(".tex") if is_table else path
+    if not marked.is_file():
+        return False
+    with marked.open("rb") as file:
+        return bool(
+            re.search(rf'(?i)(made.by\W+|content="|<dc:title>){MADE_BY}'.encode(), file.read(1200))
+        )

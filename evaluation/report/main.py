@@ -1,18 +1,17 @@
 """The main report: the evaluation of one run."""
 
 from dataclasses import asdict
-from pathlib import Path
 
 from wastebench.evaluation.report.content import Content
 from wastebench.evaluation.report.document import Document
-from wastebench.evaluation.report.files import Written, write_document
+from wastebench.evaluation.report.files import Destination, Written, write_document
 from wastebench.evaluation.report.sections import build_sections
 from wastebench.evaluation.report.sections.summary import headlines, lead
 
 STEM = "report"
 
 
-def write_report(content: Content, folder: Path) -> Written:
+def write_report(content: Content, place: Destination) -> Written:
     result = content.evaluation
     document = Document(
         f"Evaluation of run {result.run}",
@@ -27,4 +26,4 @@ def write_report(content: Content, folder: Path) -> Written:
         "training": asdict(content.run),
         "fits": list(map(asdict, content.histories)),
     }
-    return write_document(document, figures, folder, STEM)
+    return write_document(document, figures, place)

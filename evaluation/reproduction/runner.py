@@ -135,7 +135,7 @@ class Reproduction:
         shared = {**recipe.settings, **budget.settings}
         settings = {key: value for key, value in shared.items() if key in known} | row.settings
         model.read_settings(settings)
-        shares = tuple(SplitPlan.from_options(ratio=recipe.ratio).shares.values())
+        shares = tuple(SplitPlan.default().changed(ratio=recipe.ratio).shares.values())
         trials = budget.trials if row.search else None
         return [
             Training(

@@ -3,23 +3,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from wastebench.datasets.curation.audit import find_groups
+from wastebench.command import command
 from wastebench.datasets.curation.labels import score_labels
 from wastebench.datasets.curation.off_topic import example_graphics, score_off_topic
 from wastebench.datasets.curation.overview import dataset_warnings, overlapping_classes
 from wastebench.datasets.curation.quality import judge_quality
 from wastebench.datasets.curation.traits import traits_of
+from wastebench.datasets.decisions import with_edits_logged
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import (
     LABEL_CONFLICT,
     counts,
     fingerprint,
     images_of,
-    photos_of,
     readable,
     with_issue,
 )
@@ -27,7 +28,9 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.views import save_views
 from wastebench.datasets.taxonomy.names import in_natural_order
-from wastebench.models.cluster import takes_ray
+from wastebench.groups import update_groups
+from wastebench.models.provenance import audit_digest
+from wastebench.options import AuditOptions
 from wastebench.startup import open_for_models
 
 _TRUSTED_ABOVE = 0.6
@@ -52,26 +55,29 @@ class Audited:
     """The labels suggested for unlabelled items."""
 
 
-@takes_ray
-def audit(
-    name: str,
-    *,
-    suggest: bool = False,
-    classes: Sequence[str] | None = None,
-    ray: str | None = None,
-) -> Audited:
+@command
+def audit(name: str, **options: Unpack[AuditOptions]) -> Audited:
     """Find copies, repeated shots, doubtful labels, and off-topic and poor images.
 
-    Nothing is removed. `suggest` also proposes a label for each unlabelled item, from the names of
-    the dataset's classes or of `classes`.
+    Nothing is removed.
+
+    Args:
+        name: The dataset.
+
+    Returns:
+        How many items have each finding, and warnings about the dataset as a whole.
     """
-    store = open_for_models(name)
+    store, force = open_for_models(name), options["force"]
     with store.editing():
-        if suggest or classes is not None:
-            _suggest_labels(store, classes)
-        update_groups(store)
-        _step(store, "quality", ["content_hash"], _judge_quality)
-        _step(store, "labels", ["content_hash", "label", "shot_group"], _judge_by_looks)
+        if force:
+            store.memory.forget()
+        if options["suggest"] or options["classes"] is not None:
+            _suggest_labels(store, options["classes"])
+        update_groups(store, force=force)
+        # Edits made in FiftyOne are logged first, with what the audit thought until now.
+        store.write(before := store.items(), with_edits_logged(before))
+        _step(store, "quality", ["content_hash"], _judge_quality, force)
+        _step(store, "labels", ["content_hash", "label", "shot_group"], _judge_by_looks, force)
         items = settle(store)
         save_views(store, store.state.runs[-1] if store.state.runs else None)
     usable = readable(items)
@@ -90,18 +96,17 @@ def audit(
     )
 
 
-def update_groups(store: Store) -> None:
-    """Find copies and repeated shots. Splitting needs these, and none of the other findings."""
-    _step(store, "groups", ["content_hash", "photo_hash"], _find_groups)
-
-
 def _step(
-    store: Store, step: str, inputs: list[str], judge: Callable[[Store, pd.DataFrame], pd.DataFrame]
+    store: Store,
+    step: str,
+    inputs: list[str],
+    judge: Callable[[Store, pd.DataFrame], pd.DataFrame],
+    force: bool,
 ) -> None:
-    """Store the columns that `judge` gives, unless its `inputs` are those of the last time."""
+    """Store the columns that `judge` gives, unless its `inputs` and its code are as before."""
     items = readable(store.items())
-    current = fingerprint(items[inputs])
-    if items.empty or store.state.done.get(step) == current:
+    current = audit_digest() + fingerprint(items[inputs])
+    if items.empty or (store.state.done.get(step) == current and not force):
         return
     items = items.sort_values(["content_hash", "name"])
     found = judge(store, items).set_axis(items.index)
@@ -117,21 +122,6 @@ def _embed(items: pd.DataFrame) -> np.ndarray:
     from wastebench.models.embedding import Embedder
 
     return Embedder().embed(images_of(items))
-
-
-def _find_groups(store: Store, items: pd.DataFrame) -> pd.DataFrame:
-    from wastebench.models.embedding import Embedder
-
-    classes = items["source_label"].fillna("").to_numpy(str)
-    identities = Embedder.identity(_embed(items)).copy()
-    return find_groups(
-        images_of(items),
-        identities,
-        classes,
-        photos_of(items),
-        store.memory,
-        earlier=items[["shot_group", "copy_group"]],
-    )
 
 
 def _judge_quality(store: Store, items: pd.DataFrame) -> pd.DataFrame:

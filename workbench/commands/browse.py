@@ -1,12 +1,13 @@
 """browse: the FiftyOne App, opened on the items that matter."""
 
 from dataclasses import dataclass, field
+from typing import Unpack
 
 import pandas as pd
 from sklearn.metrics import confusion_matrix
 
 from wastebench.app.server import App
-from wastebench.commands.evaluate import Runs, find_runs, publish
+from wastebench.command import command
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.items import ISSUES, counts
 from wastebench.datasets.runs import OUT_OF_FOLD, TESTED, VALIDATED, Run
@@ -14,7 +15,10 @@ from wastebench.datasets.store import views
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settle
 from wastebench.datasets.taxonomy.names import find_two_classes
+from wastebench.evaluation.changes import Reconciled
 from wastebench.evaluation.metrics import worst_confusions
+from wastebench.options import BrowseOptions
+from wastebench.runs.results import find_runs, publish
 
 
 @dataclass(frozen=True)
@@ -40,20 +44,20 @@ class Browsing:
         self.close()
 
 
-def browse(
-    name: str,
-    *,
-    run: Runs = None,
-    confusion: str | None = None,
-    issue: str | None = None,
-    port: int | None = None,
-    open_browser: bool = True,
-) -> Browsing:
+@command
+def browse(name: str, **options: Unpack[BrowseOptions]) -> Browsing:
     """Start the App on loopback and return at once.
 
-    It shows a `confusion` such as "glass:paper" in both directions, or the items with an `issue`,
-    or where two runs disagree, or else the whole dataset.
+    It shows a confusion in both directions, or the items with a finding, or where two runs
+    disagree, or else the whole dataset.
+
+    Args:
+        name: The dataset.
+
+    Returns:
+        The running App, with its address.
     """
+    run, confusion, issue = options["run"], options["confusion"], options["issue"]
     if confusion is not None and issue is not None:
         raise WastebenchError("Give --confusion or --issue, not both.")
     if issue is not None and issue not in ISSUES:
@@ -71,8 +75,10 @@ def browse(
         for other in others:
             if other.level != record.level:
                 raise WastebenchError("Runs at different levels disagree on every item.")
-            publish(store, other)
-        predicted = publish(store, record)
+        # The App can show any run's evaluation, so each is brought up to date.
+        for other in [one for one in store.state.runs if one != record]:
+            publish(store, other, with_views=False)
+        found = publish(store, record)
         if others:
             with store.editing():
                 view = views.save_disagreements(store, record, others[0])
@@ -81,7 +87,7 @@ def browse(
                 "disagree."
             )
         if confusion is not None:
-            pairs, wrong, showing = _confusion(predicted, record, confusion)
+            pairs, wrong, showing = _confusion(found, confusion)
             view, roles = views.mistakes(store, record, *pairs), counts(wrong["shown_as"])
     else:
         with store.editing():
@@ -92,15 +98,19 @@ def browse(
             views.show_fields(store, views.REVIEW_FIELDS)
         view = views.findings(store, issue)
         showing = f"{counted(len(view), 'item')} for review: {ISSUES[issue]}."
-    app = App(view, port=port, open_browser=open_browser, review=bool(issue or confusion or others))
+    app = App(
+        view,
+        port=options["port"],
+        open_browser=options["open_browser"],
+        review=bool(issue or confusion or others),
+    )
     return Browsing(name, record.name if record else None, app.url, showing, len(view), roles, app)
 
 
-def _confusion(
-    predicted: pd.DataFrame, run: Run, typed: str
-) -> tuple[list[tuple[str, str]], pd.DataFrame, str]:
+def _confusion(found: Reconciled, typed: str) -> tuple[list[tuple[str, str]], pd.DataFrame, str]:
     """The pairs of classes to show, their items and a sentence. No pairs means every mistake."""
-    first, second = find_two_classes(typed, run.classes)
+    run, predicted = found.run, found.predicted
+    first, second = find_two_classes(typed, found.classes)
     wrong = predicted[
         predicted["shown_as"].notna() & (predicted["truth"] != predicted["predicted"])
     ]
@@ -110,10 +120,10 @@ def _confusion(
         return [(first, second), (second, first)], between, f"{sentence}: {_roles(between)}."
     if wrong.empty:
         return [], wrong, f"Run '{run.name}' made no mistakes, so there are none to show."
-    matrix = confusion_matrix(wrong["truth"], wrong["predicted"], labels=run.classes)
+    matrix = confusion_matrix(wrong["truth"], wrong["predicted"], labels=found.classes)
     largest = (
         f"{pair.first}:{pair.second} ({pair.count})"
-        for pair in worst_confusions(matrix, run.classes)[:3]
+        for pair in worst_confusions(matrix, found.classes)[:3]
     )
     return (
         [],

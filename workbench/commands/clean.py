@@ -1,12 +1,15 @@
 """clean: set aside what is safe to."""
 
 from dataclasses import dataclass
+from typing import Unpack
 
-from wastebench.commands.audit import update_groups
+from wastebench.command import command
 from wastebench.datasets.curation.cleaning import Cleaning
 from wastebench.datasets.items import counts
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settle, settled
+from wastebench.groups import update_groups
+from wastebench.options import CleanOptions
 
 
 @dataclass(frozen=True)
@@ -20,12 +23,19 @@ class Cleaned:
     restored: list[str]
 
 
-def clean(name: str, *, dry_run: bool = False, undo: bool = False) -> Cleaned:
+@command
+def clean(name: str, **options: Unpack[CleanOptions]) -> Cleaned:
     """Set aside redundant copies, and copies whose labels conflict. No file is touched.
 
-    `undo` brings them back. What people decided, and files that cannot be read, stay as they are.
+    What people decided, and files that cannot be read, stay as they are.
+
+    Args:
+        name: The dataset.
+
+    Returns:
+        What is set aside, and what this call changed.
     """
-    store = Store.open(name)
+    store, dry_run, undo = Store.open(name), options["dry_run"], options["undo"]
     cleaning: Cleaning = "undo" if undo else "apply"
     with store.editing():
         if not undo:

@@ -1,45 +1,28 @@
 """export: a dataset as a table, as training data, or as a portable copy."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
 
-from wastebench.commands.audit import update_groups
+from wastebench.command import command
 from wastebench.datasets.errors import WastebenchError, counted, listing
-from wastebench.datasets.exporting.boxes import write_coco, write_voc
+from wastebench.datasets.exporting.boxes import with_ignored, write_coco, write_voc
 from wastebench.datasets.exporting.files import new_folder
 from wastebench.datasets.exporting.folders import write_class_folders
-from wastebench.datasets.exporting.tables import TABLE_WRITERS
-from wastebench.datasets.home import replacing
+from wastebench.datasets.exporting.tables import TABLE_WRITERS, is_item_table, item_table
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import current_items, settle
 from wastebench.datasets.store.portable import write_portable_copy
-from wastebench.datasets.store.predictions import find_run, model_folder, read_predictions
-from wastebench.evaluation.scoring import with_predictions
+from wastebench.datasets.store.predictions import find_run, model_folder
+from wastebench.groups import update_groups
 from wastebench.models.saving import load_model
+from wastebench.options import ExportOptions
+from wastebench.runs.results import reconciled
 
-_COLUMNS = [
-    *("path", "box", "label", "major", "issues", "copy_group", "split_group", "label_score"),
-    *("excluded", "split", "excluded_reason", "unreadable", "suggested_label", "original_label"),
-    *(
-        "reasons",
-        "suggestion_confidence",
-        "off_topic_score",
-        "quality_score",
-        "unfamiliarity",
-        "tags",
-    ),
-    *("source_label", "source", "folder", "day", "camera", "content_hash"),
-]
-_SCORES = (
-    "label_score",
-    "suggestion_confidence",
-    "off_topic_score",
-    "quality_score",
-    "unfamiliarity",
-)
 _DATA_WRITERS = {"folders": write_class_folders, "voc": write_voc, "coco": write_coco}
 _FILE_FORMATS = (*TABLE_WRITERS, "onnx")
 FORMATS = (*_FILE_FORMATS, *_DATA_WRITERS, "portable")
@@ -55,34 +38,33 @@ class Exported:
     run: str | None = None
 
 
-def export(
-    name: str,
-    path: str | Path,
-    *,
-    format: str | None = None,
-    run: str | None = None,
-    trust: bool = False,
-) -> Exported:
-    """Write a .parquet or .csv table of every item, an .onnx model, or a folder.
+@command
+def export(name: str, path: str | Path, **options: Unpack[ExportOptions]) -> Exported:
+    """Write a table of every item, a model, training data or a portable copy.
 
-    "folders" (the default for a folder), "voc" and "coco" hold the labelled items in use, under
-    their split. "portable" holds everything, and `ingest` restores it. `run`, by default
-    the latest, and `trust`, as in `predict`, are for ONNX.
+    The formats "folders", "voc" and "coco" hold the labelled items in use, under their split.
+    "portable" holds everything, and `ingest` restores it.
+
+    Args:
+        name: The dataset.
+        path: A .parquet, .csv or .onnx file, or a new folder.
+
+    Returns:
+        What was written.
     """
     target = Path(path).expanduser().absolute()
-    format = _format_for(target, format)
-    if run is not None and format != "onnx":
+    format = _format_for(target, options["format"])
+    if options["run"] is not None and format != "onnx":
         raise WastebenchError("--run chooses the model for an .onnx file; other exports hold all.")
     store = Store.open(name)
-    store.refuse_inside_source(target)
     if format == "onnx":
-        return _export_model(store, find_run(store, run), target, trust)
+        return _export_model(store, find_run(store, options["run"]), target, options["trust"])
     if format in TABLE_WRITERS:
-        table = _table(store)
-        with replacing(target) as draft:
-            TABLE_WRITERS[format](table, draft)
+        is_export = partial(is_item_table, extra_fields=store.state.extra_fields)
+        with store.guard().writing(target, is_export) as draft:
+            TABLE_WRITERS[format](table := _table(store), draft)
         return Exported(name, target, format, len(table), [])
-
+    store.guard().check_place(target, has_pictures=True)
     with store.editing(), new_folder(target) as draft:
         if format == "portable":
             count = len(settle(store))
@@ -90,14 +72,14 @@ def export(
             return Exported(name, target, format, count, [])
         items, notes = _in_use(store, boxes_only=format != "folders")
         notes += _DATA_WRITERS[format](items, draft)
-    return Exported(name, target, format, len(items), notes)
+    return Exported(name, target, format, int((~items["excluded"]).sum()), notes)
 
 
 def _export_model(store: Store, run: Run, target: Path, trust: bool) -> Exported:
-    from wastebench.models.onnx_export import write_onnx
+    from wastebench.models.onnx_export import is_our_onnx, write_onnx
 
-    model = load_model(run, model_folder(store, run), trust=trust)
-    with replacing(target) as draft:
+    with store.guard().writing(target, is_our_onnx) as draft:
+        model = load_model(run, model_folder(store, run), trust=trust)
         write_onnx(model, store.bins(pd.Series(run.classes)), draft)
     return Exported(store.name, target, "onnx", 0, [], run.name)
 
@@ -112,17 +94,14 @@ def _format_for(target: Path, asked: str | None) -> str:
         raise WastebenchError(
             f"Export writes no .{ending} files. Give a .parquet, .csv or .onnx file, or a folder."
         )
-    format = asked or (ending if ending in _FILE_FORMATS else "folders")
-    if format in _FILE_FORMATS and target.is_dir():
-        raise WastebenchError(f"{target} is a folder. Give a file name.")
-    return format
+    return asked or (ending if ending in _FILE_FORMATS else "folders")
 
 
 def _table(store: Store) -> pd.DataFrame:
     items = current_items(store)
-    table = items[[*_COLUMNS, *store.state.extra_fields]].astype(dict.fromkeys(_SCORES, float))
+    table = item_table(items, store.state.extra_fields)
     for run in store.state.runs:
-        predicted = with_predictions(items, read_predictions(store, run), run)
+        predicted = reconciled(store, run, items).predicted
         table[f"pred_{run.name}"] = predicted["predicted"].astype(object)
         table[f"confidence_{run.name}"] = predicted["confidence"].astype(float)
         table[f"role_{run.name}"] = predicted["shown_as"].astype(object)
@@ -139,12 +118,10 @@ def _in_use(store: Store, *, boxes_only: bool) -> tuple[pd.DataFrame, list[str]]
         [] if store.state.split else ["The dataset has no split yet, so all items are together."]
     )
     if boxes_only:
-        items = items[items["box"].notna()]
-        left_out = everything.drop(items.index)
-        if bare := int(
-            (left_out["box"].notna() & left_out["photo_hash"].isin(items["photo_hash"])).sum()
-        ):
-            notes.append(f"The photos have {counted(bare, 'more box', 'more boxes')}, set aside.")
+        items = with_ignored(items[items["box"].notna()], everything)
+        if ignored := int(items["excluded"].sum()):
+            boxes = counted(ignored, "more box", "more boxes")
+            notes.append(f"The photos have {boxes}, set aside and marked iscrowd or difficult.")
     if items.empty:
         what = "boxes; use --format folders" if boxes_only else "items; label some first"
         raise WastebenchError(f"The dataset '{store.name}' has no labelled {what}.")

@@ -1,15 +1,14 @@
 """impact: what a run's sorting saves, and what its mistakes cost."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
 
-from wastebench.commands.evaluate import scored
+from wastebench.command import command
 from wastebench.commands.predict import predict
-from wastebench.commands.report import report_folder
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.progress import console
 from wastebench.datasets.store.dataset import Store
@@ -20,59 +19,64 @@ from wastebench.evaluation.impact.factors import Factors
 from wastebench.evaluation.report.document import Block, Text
 from wastebench.evaluation.report.files import Summarised, Written, write_document
 from wastebench.evaluation.report.impact import gaps, impact_document, main_tables
+from wastebench.options import ImpactOptions, as_list
+from wastebench.runs.results import reconciled, report_place, scored
 
-_STEM = "impact"
 _CHOICES = {"baseline": ("landfill", "incineration"), "kitchen": ("composting", "digestion")}
 
 
 @dataclass(frozen=True)
 class Assessed(Impact, Summarised):
     unreadable: list[Path]
+    notes: list[str]
+    """What has changed about the test items since the training."""
     report: Written
 
     def summary(self) -> list[Block]:
         skipped = [f"Left out, as unreadable: {listing(self.unreadable, 3)}."] * bool(
             self.unreadable
         )
-        return [*main_tables(self), *(Text(note, "note") for note in (*gaps(self), *skipped))]
+        return [
+            *main_tables(self),
+            *(Text(note, "note") for note in (*gaps(self), *skipped, *self.notes)),
+        ]
 
 
-def impact(
-    name: str,
-    *paths: str | Path,
-    run: str | None = None,
-    baseline: str = "landfill",
-    kitchen: str = "composting",
-    factors: Sequence[str | Path] | str | Path = (),
-    trust: bool = False,
-    out: str | Path | None = None,
-) -> Assessed:
-    """Assess a run's sorting of its test items, or of the new photos at `paths`.
+@command
+def impact(name: str, *paths: str | Path, **options: Unpack[ImpactOptions]) -> Assessed:
+    """Estimate what a run's sorting saves the environment, and what its mistakes cost.
 
-    `factors` are CSV files whose rows replace our masses or emission factors.
+    Args:
+        name: The dataset.
+        paths: New photos, or folders of them. With none, the run's test items are assessed.
+
+    Returns:
+        The savings with their ranges, and the report's paths.
     """
+    baseline, kitchen = options["baseline"], options["kitchen"]
     for (option, choices), given in zip(_CHOICES.items(), (baseline, kitchen), strict=True):
         if given not in choices:
             raise WastebenchError(f"--{option} is {' or '.join(choices)}, not '{given}'.")
-    files = [factors] if isinstance(factors, str | Path) else factors
-    known = Factors.load([Path(file).expanduser() for file in files])
+    known = Factors.load([Path(file).expanduser() for file in as_list(options["factors"])])
     store = Store.open(name)
-    record = find_run(store, run)
-    folder = report_folder(store, out, _STEM, record.key)
-    tested = scored(store, record, current_items(store)).tested
-    answers = predict(name, *paths, run=record.name, trust=trust) if paths else []
-    new = Counter(one.label for one in answers if one.label) if paths else None
+    run = find_run(store, options["run"])
+    place = report_place(store, options["out"], "impact", run.key)
+    one = scored(store, reconciled(store, run, current_items(store)))
+    answers = predict(name, *paths, run=run.name, trust=options["trust"]) if paths else []
+    labels = (one.found.renamed.get(it.label, it.label) for it in answers if it.label)
+    new = Counter(labels) if paths else None
     if paths and not new:
         raise WastebenchError(
             f"None of the photos can be read; for the first, {answers[0].unreadable}."
         )
-    bins = store.bins(pd.concat([tested["label"], pd.Series(record.classes)]))
-    sorting = Sorting(bins, record.level == "class", known, baseline, kitchen)
-    found = assess(name, record.name, tested, sorting, new)
-    used = [one.item for one in found.classes]
-    if idle := [one for one in known.own_classes if not any(known.item(one) is it for it in used)]:
+    bins = store.bins(pd.concat([one.tested["label"], pd.Series(one.found.classes)]))
+    sorting = Sorting(bins, run.level == "class", known, baseline, kitchen)
+    found = assess(name, run.name, one.tested, sorting, new)
+    used = [it.item for it in found.classes]
+    if idle := [own for own in known.own_classes if not any(known.item(own) is it for it in used)]:
         console.print(f"No item here is of your class {listing(idle)}.", style="yellow")
-    written = write_document(impact_document(found, known), found, folder, _STEM)
-    return Assessed(
-        **vars(found), unreadable=[one.path for one in answers if one.unreadable], report=written
-    )
+    document, notes = impact_document(found, known), one.change_notes
+    document = replace(document, lead=[*document.lead, *(Text(note, "note") for note in notes)])
+    written = write_document(document, {**asdict(found), "notes": notes}, place)
+    unreadable = [it.path for it in answers if it.unreadable]
+    return Assessed(**vars(found), unreadable=unreadable, notes=notes, report=written)

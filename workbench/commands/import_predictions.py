@@ -1,39 +1,40 @@
 """import-predictions: a run from predictions that were made elsewhere."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
+import pandas as pd
 
+from wastebench.command import command
 from wastebench.commands.train import Trained, summarise
 from wastebench.datasets.errors import WastebenchError, counted, listing
+from wastebench.datasets.records import find_again
 from wastebench.datasets.runs import IMPORTED, TESTED, VALIDATED
 from wastebench.datasets.splits.plan import VAL
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.taxonomy.names import fold
 from wastebench.ingest.predictions import read_predictions_file
-from wastebench.ingest.split_names import split_named
 from wastebench.models.training import tested_items
-from wastebench.runs.task import Task, check_naming, refuse_taken
+from wastebench.options import ImportOptions
+from wastebench.runs.choice import Choice, given_choices
+from wastebench.runs.task import Task, refuse_taken
 
 
-def import_predictions(
-    name: str,
-    file: str | Path,
-    *,
-    run: str | None = None,
-    column: str | None = None,
-    level: str = "class",
-    classes: Sequence[str] | None = None,
-) -> Trained:
-    """Make a run of a CSV or Parquet file, which must answer every test item of the present split.
+@command
+def import_predictions(name: str, file: str | Path, **options: Unpack[ImportOptions]) -> Trained:
+    """Make a run of predictions from elsewhere, which must answer every test item of the split.
 
-    It has a `path` column, a `box` column if items are boxes, and either a probability for each
-    class or the predicted class, with or without a `confidence`. `column` names the one that holds
-    the predicted class.
+    Args:
+        name: The dataset.
+        file: A CSV or Parquet file. It has a `path` column, a `box` column if items are boxes, and
+            either a probability for each class or the predicted class, with or without a
+            `confidence`.
+
+    Returns:
+        The run, as `train` gives it.
     """
-    check_naming(run, level)
+    choice = Choice(**given_choices(options))
     path = Path(file).expanduser().absolute()
     store = Store.open(name)
     if store.state.split is None:
@@ -41,18 +42,19 @@ def import_predictions(
             f"'{name}' has no split to say which items were held out. Run `wastebench split`, and "
             "train elsewhere on what `wastebench export` gives."
         )
-    task = Task.of(store, level, classes)
-    found = read_predictions_file(path, store.items(), task.classes, column)
-    items, tested = task.items, tested_items(task.parts, task.learnable)
-    stated = (
-        found.parts.reindex(items.index).dropna().map(lambda one: split_named(one) or fold(one))
-    )
-    if len(moved := stated.index[stated != items["last_split"][stated.index]]):
+    task = Task.of(store, choice.level, choice.classes)
+    today = store.items()
+    found = read_predictions_file(path, today, task.classes, options["column"])
+    # A file's row for a photo that has since been replaced is about the new picture.
+    ids, items = find_again(task.rows, today), task.rows
+    tested = tested_items(task.parts, task.learnable)
+    stated = ids[task.learnable].map(found.parts).dropna()
+    if len(moved := stated.index[stated != items["part"][stated.index]]):
         raise WastebenchError(
             f"{path} was made under another split: it puts {listing(items['name'][moved], 3)} in "
             "other parts. Its model may have trained on today's test items, so train it again."
         )
-    probabilities = found.probabilities.reindex(items.index).to_numpy(float)
+    probabilities = found.probabilities.reindex(ids).to_numpy(float, copy=True)
     answered = ~np.isnan(probabilities).any(axis=1)
     # Leaving out the hard ones would raise the accuracy.
     if len(lacking := items["name"][tested & task.learnable & ~answered]):
@@ -66,8 +68,9 @@ def import_predictions(
     roles = np.full(len(items), None, dtype=object)
     roles[answered & (task.parts == VAL)] = VALIDATED
     roles[answered & tested] = TESTED
-    record = task.record(
-        run,
+    probabilities[pd.isna(roles)] = np.nan
+    record = task.run(
+        choice.run,
         model=IMPORTED,
         description=f"Predictions from {path.name}.",
         settings={},

@@ -1,28 +1,42 @@
 """ingest: a source's images and boxes become items."""
 
+import shlex
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
-from wastebench.commands.evaluate import publish
-from wastebench.commands.taxonomy import check_table, with_labels
+from wastebench.command import command
+from wastebench.commands.taxonomy import check_table
+from wastebench.datasets.decisions import with_edits_logged
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.items import counts, plain, readable
+from wastebench.datasets.items import counts, images_of, plain, readable
+from wastebench.datasets.originals import earlier_places
+from wastebench.datasets.splits.summary import has_given_split
 from wastebench.datasets.store import schema
-from wastebench.datasets.store.dataset import Store, free_name
+from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settle
+from wastebench.datasets.store.labels import with_labels
+from wastebench.datasets.store.names import free_name
 from wastebench.datasets.store.portable import find_portable_copy, restoring
-from wastebench.datasets.store.predictions import forget_predictions
+from wastebench.datasets.store.predictions import forget_predictions, read_originals
 from wastebench.datasets.store.state import INGESTING, Source
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.datasets.taxonomy.tables import load_table
+from wastebench.groups import GROUPED
 from wastebench.ingest.account import Account, account_for
-from wastebench.ingest.changes import Changes, compare, scan_entries
+from wastebench.ingest.changes import Changes, compare, moved_here
 from wastebench.ingest.columns import SHARED, extra_columns
-from wastebench.ingest.scanning import OnDecoded
+from wastebench.ingest.looks import Looks
+from wastebench.ingest.scanning import OnDecoded, Scanner, scan_entries
 from wastebench.ingest.sources import OpenSource, identify, locate, open_source
+from wastebench.options import IngestOptions
+from wastebench.runs.results import publish
+
+# Fewer photos that move into another class's folder are relabelled, and no merger of classes.
+_LEAST_MERGED = 3
 
 
 @dataclass(frozen=True)
@@ -48,23 +62,23 @@ class Ingested:
     notes: list[str]
 
 
+@command
 def ingest(
-    source: str | Path,
-    *,
-    name: str | None = None,
-    format: str | None = None,
-    taxonomy: str | Path | None = None,
-    images: str | Path | None = None,
-    label_field: str | None = None,
-    add: bool = False,
-    on_decoded: OnDecoded = None,
+    source: str | Path, *, on_decoded: OnDecoded = None, **options: Unpack[IngestOptions]
 ) -> Ingested:
     """Read a source into a dataset, or bring that dataset up to date with it.
 
-    `name` defaults to the source's, and `add` lets a dataset take a further source. `images` says
-    where the photos are when annotations come apart from them. The options are remembered.
-    `on_decoded` is told of each new picture, from any thread.
+    The options are remembered for the next time.
+
+    Args:
+        source: A folder, archive or label list, fiftyone:NAME, or "trashnet".
+        on_decoded: Is told of each new picture, from any thread.
+
+    Returns:
+        What was recognised, and what became of each file.
     """
+    name, taxonomy, add = options["name"], options["taxonomy"], options["add"]
+    format, images = options["format"], options["images"]
     table = None if taxonomy is None else load_table(taxonomy)
     source_name, origin = identify(source, format)
     # Locating it here also reports a mistyped path before the database is started.
@@ -73,14 +87,14 @@ def ingest(
             raise WastebenchError("A portable copy restores whole, so drop --add and --taxonomy.")
         return _restore(copy, name)
     name = source_name if name is None else name
-    options = {
+    reading = {
         "format": format,
-        "label_field": label_field,
+        "label_field": options["label_field"],
         "images": images and identify(images)[1],
     }
     store = Store.find(name)
     earlier = _earlier_source(store, origin, add) if store else None
-    given = (earlier.options if earlier else {}) | {k: str(v) for k, v in options.items() if v}
+    given = (earlier.options if earlier else {}) | {k: str(v) for k, v in reading.items() if v}
     opened = open_source(source, **given)
     if opened.listing.format not in ("folders", "flat"):
         # Should its annotations later be damaged, the source must not pass for class folders.
@@ -98,11 +112,12 @@ def ingest(
         return _update(store, record, opened, notes, on_decoded)
 
 
-def ingest_opened(store: Store, opened: OpenSource, format: str) -> None:
-    """Add or update a source whose items the caller has listed."""
+def ingest_predicted(store: Store, opened: OpenSource) -> None:
+    """Add or update a source whose photos `predict` has listed."""
     with store.editing():
         record = _earlier_source(store, opened.origin, add=True) or _new_source(store, opened)
-        record.options = {"format": format}
+        record.options = {"format": opened.listing.format}
+        store.state.predicted_sources = sorted({*store.state.predicted_sources, record.name})
         _update(store, record, opened, [])
 
 
@@ -128,38 +143,35 @@ def _update(
 ) -> Ingested:
     listing = opened.listing
     source.photos, source.bins = str(opened.photos), list(listing.bins.items())
-    extras = _declare_extras(store, extra_columns(listing.entries, schema.is_reserved))
-    before = store.items()
-    known = before[before["source"] == source.name]
-    found = scan_entries(listing.entries, known, store.folder / "display", on_decoded)
+    is_reserved = partial(schema.is_reserved, store.dataset)
+    extras = _declare_extras(store, extra_columns(listing.entries, is_reserved))
+    before, looks = store.items(), Looks(store.folder / "looks")
+    items = with_edits_logged(before)
+    is_own = items["source"] == source.name
+    found = scan_entries(
+        listing.entries, items[is_own], Scanner(store.folder / "display", looks, on_decoded)
+    )
+    looks.save(images_of(found[found["unreadable"].isna()]))
+    found["source"] = source.name
+    found["given_group"] = found["given_group"].map(
+        f"{source.name}: {{}}".format, na_action="ignore"
+    )
     for column in extras:
         found[column] = extras[column].where(extras[column].notna(), found.get(column))
-    changes = compare(known, found, list(extras))
+    known = pd.concat([items[is_own], items.loc[moved_here(items[~is_own], found)]])
+    changes = compare(known, found, list(extras), looks)
     _follow_given_split(store, known, changes)
-
-    added = changes.added.assign(
-        source=source.name, excluded=False, label=None, original_label=None
-    )
-    parts = [before.drop(known.index), changes.known, added]
-    labelled = with_labels(store.state, pd.concat([part.astype(object) for part in parts]))
-    if len(changes.replaced):
-        # Their findings are cleared, so even a picture that was changed back is audited again.
-        store.state.done.clear()
-    store.state.done[INGESTING] = opened.origin
-    store.save_state()
-    forget_predictions(store, changes.replaced)
-    store.write(before, labelled.loc[before.index])
-    store.add(labelled.loc[added.index, added.columns])
-    del store.state.done[INGESTING]
-    store.save_state()
+    _store_changes(store, before, items.drop(known.index), changes, opened.origin)
 
     items = settle(store)
+    own = items[items["source"] == source.name]
+    notes = [*notes, *_unused_split(store, own)]
     broken = found[found["unreadable"].notna()]
     bad_boxes = broken[broken["orientation"].notna()]
     unreadable = broken.drop(bad_boxes.index)
     return _summary(
         store,
-        items[items["source"] == source.name],
+        own,
         source=opened.origin,
         format=listing.format,
         layout=listing.description,
@@ -169,11 +181,42 @@ def _update(
             dict(zip(unreadable["path"], unreadable["unreadable"], strict=True)),
         ),
         boxes_set_aside=[f"{row.name}: {row.unreadable}" for row in bad_boxes.itertuples()],
-        added=int(added["unreadable"].isna().sum()),
-        changed=len(changes.replaced),
+        added=int(changes.added["unreadable"].isna().sum()),
+        changed=len(changes.changed),
         fields=list(extras),
         notes=notes,
     )
+
+
+def _store_changes(
+    store: Store, before: pd.DataFrame, others: pd.DataFrame, changes: Changes, origin: str
+) -> None:
+    state = store.state
+    added = changes.added.assign(excluded=False, label=None, original_label=None, last_split=None)
+    everything = pd.concat([part.astype(object) for part in (others, changes.known, added)])
+    items = with_labels(state, everything, least_merged=_LEAST_MERGED)
+    if len(added) and (originals := read_originals(store)) is not None:
+        places = earlier_places(originals, items, state.deal)
+        items.loc[added.index, "last_split"] = places.reindex(added.index)
+    if len(changes.replaced):
+        # Their findings are cleared, so even a picture that was changed back is audited again.
+        state.done = {step: done for step, done in state.done.items() if step == GROUPED}
+    state.done[INGESTING] = origin
+    forget_predictions(store, changes.replaced)
+    store.write(before, items.loc[before.index], with_state=True)
+    store.add(items.loc[added.index, added.columns])
+    del state.done[INGESTING]
+    store.save_state()
+
+
+def _unused_split(store: Store, items: pd.DataFrame) -> list[str]:
+    plan = store.state.split
+    if plan is None or plan.given or not has_given_split(items):
+        return []
+    return [
+        f"The source's own split is not in use, since the dataset has one ({plan.describe()}). To "
+        f"adopt it, run `wastebench split {shlex.quote(store.name)} --given`."
+    ]
 
 
 def _declare_extras(store: Store, extras: pd.DataFrame) -> pd.DataFrame:

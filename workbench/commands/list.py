@@ -1,13 +1,11 @@
-"""list, models and delete."""
+"""list: the datasets and their runs."""
 
 from dataclasses import dataclass
 
+from wastebench.command import command
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.store.predictions import find_run, sweep_unlisted, unlist_run
-from wastebench.datasets.store.views import save_views
-from wastebench.models.registry import DEFAULT_MODEL, find_model, known_models
-from wastebench.models.unfinished import discard_unfinished, find_unfinished
+from wastebench.models.unfinished import find_unfinished
 
 
 @dataclass(frozen=True)
@@ -25,24 +23,13 @@ class DatasetSummary:
     """Why nothing more is known of it."""
 
 
-@dataclass(frozen=True)
-class ModelSummary:
-    name: str
-    description: str
-    settings: dict[str, object]
-    """Each setting's default."""
-    default: bool
-
-
-@dataclass(frozen=True)
-class Deleted:
-    dataset: str
-    run: str | None
-    unfinished: bool
-
-
+@command
 def list_datasets() -> list[DatasetSummary]:
-    """The datasets that wastebench made. Other FiftyOne datasets are not listed."""
+    """List the datasets that wastebench made, and not FiftyOne's others.
+
+    Returns:
+        A summary of each.
+    """
     return [_listed(name) for name in Store.names()]
 
 
@@ -53,7 +40,16 @@ def _listed(name: str) -> DatasetSummary:
         return DatasetSummary(name, 0, 0, 0, None, [], [], [], unopened=str(error))
 
 
+@command
 def describe_dataset(name: str) -> DatasetSummary:
+    """Summarise one dataset.
+
+    Args:
+        name: The dataset.
+
+    Returns:
+        Its counts, split, runs and sources.
+    """
     store = Store.open(name)
     state, dataset = store.state, store.dataset
     return DatasetSummary(
@@ -66,41 +62,3 @@ def describe_dataset(name: str) -> DatasetSummary:
         sources=[source.origin for source in state.sources],
         unfinished=[one.options["model"] for one in find_unfinished(store.unfinished_folder)],
     )
-
-
-def list_models(model: str | None = None) -> list[ModelSummary]:
-    """The built-in models and those of installed plugins, or only one `model`."""
-    return [
-        _describe_model(name) for name in ([find_model(model).name] if model else known_models())
-    ]
-
-
-def _describe_model(name: str) -> ModelSummary:
-    try:
-        recipe = find_model(name)
-    except WastebenchError as error:  # One broken plugin should not hide the other models.
-        return ModelSummary(name, str(error), {}, default=False)
-    defaults = recipe.adapter.settings_type.model_construct(
-        **{**recipe.adapter.defaults, **recipe.presets}
-    ).model_dump(mode="json")
-    return ModelSummary(recipe.name, recipe.summary(), defaults, default=name == DEFAULT_MODEL)
-
-
-def delete(name: str, *, run: str | None = None, unfinished: bool = False) -> Deleted:
-    """Delete a dataset with its decisions and runs, or only one `run`, or only the checkpoints of
-    `unfinished` trainings. Source files stay."""
-    if run is not None and unfinished:
-        raise WastebenchError("Give --run or --unfinished, not both.")
-    store = Store.open(name)
-    if unfinished:
-        discard_unfinished(store.unfinished_folder)
-    elif run is None:
-        store.delete()
-    else:
-        with store.editing():
-            try:
-                unlist_run(store, find_run(store, run))
-            finally:  # If it is not found, a killed command may have got that far.
-                save_views(store, store.state.runs[-1] if store.state.runs else None)
-                sweep_unlisted(store)
-    return Deleted(name, run, unfinished)

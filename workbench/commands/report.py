@@ -1,22 +1,23 @@
-"""report and compare."""
+"""report: a run's evaluation as HTML, JSON and Markdown."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
+from typing import Unpack
 
-from wastebench.commands.evaluate import Runs, find_runs, scored
-from wastebench.commands.explain import close_looks
+from wastebench.command import command
+from wastebench.commands.compare import compare
 from wastebench.datasets.curation.overview import dataset_warnings
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import current_items
-from wastebench.datasets.store.predictions import find_run
-from wastebench.evaluation.comparison import Comparison, compare_runs
-from wastebench.evaluation.report.comparison import comparison_document
+from wastebench.datasets.store.predictions import model_folder
+from wastebench.evaluation.report.close_looks import close_looks
 from wastebench.evaluation.report.content import Content
-from wastebench.evaluation.report.files import Written, check_folder, file_names, write_document
+from wastebench.evaluation.report.files import Written
 from wastebench.evaluation.report.main import STEM, write_report
+from wastebench.models.saving import load_model
+from wastebench.options import ReportOptions, as_list
+from wastebench.runs.results import find_runs, reconciled, report_place, scored
 
 
 @dataclass(frozen=True)
@@ -26,82 +27,36 @@ class Report(Written):
     """The most accurate, if there are several."""
 
 
-@dataclass(frozen=True)
-class Compared(Comparison):
-    report: Written
+@command
+def report(name: str, **options: Unpack[ReportOptions]) -> Report:
+    """Write a report on one run, or the comparison of several.
 
+    It looks closely at the run's worst confusion, or at the confusions and photos that are named.
 
-def report(
-    name: str,
-    *,
-    run: Runs = None,
-    out: str | Path | None = None,
-    confusion: Sequence[str] | str = (),
-    explain: Sequence[str] | str = (),
-) -> Report:
-    """Write report.html, report.json and report.md into `out`, or into wastebench's own folder.
+    Args:
+        name: The dataset.
 
-    With several runs it is their comparison. With one, it looks closely at its worst confusion or
-    at each `confusion`, such as "glass:paper", and at the photos that `explain` names.
+    Returns:
+        The paths of report.html, report.json and report.md.
     """
     store = Store.open(name)
-    record, *others = find_runs(store, run)
+    run, *others = find_runs(store, options["run"])
+    confusions, photos = as_list(options["confusion"]), as_list(options["explain"])
     if others:
-        if confusion or explain:
+        if confusions or photos:
             raise WastebenchError("--confusion and --explain look at one run. Give a single --run.")
-        compared = _compare(store, [record, *others], out)
+        compared = compare(name, run=options["run"], out=options["out"])
         return Report(**vars(compared.report), dataset=name, run=compared.runs[0].run)
-    folder, items = report_folder(store, out, STEM, record.key), current_items(store)
-    one = scored(store, record, items)
+    place, items = report_place(store, options["out"], STEM, run.key), current_items(store)
+    one = scored(store, reconciled(store, run, items))
+    load = partial(load_model, run, model_folder(store, run))
     content = Content(
         one.evaluation,
-        record,
+        run,
         items,
         one.predicted,
         dataset_warnings(items, store.state.overlaps),
         one.histories,
-        close_looks(store, one, items, _listed(confusion), _listed(explain)),
+        close_looks(one, items, load, confusions, photos),
     )
-    return Report(**vars(write_report(content, folder)), dataset=name, run=record.name)
-
-
-def compare(
-    name: str, *, run: Sequence[str] | None = None, out: str | Path | None = None
-) -> Compared:
-    """Compare the runs named, or all that have the latest one's classes, and write a report."""
-    store = Store.open(name)
-    latest = find_run(store, None)
-    alike = [
-        one
-        for one in store.state.runs
-        if (one.level, one.classes) == (latest.level, latest.classes)
-    ]
-    runs = find_runs(store, run) if run else alike
-    if len(runs) < 2:
-        raise WastebenchError(
-            "A comparison takes two runs or more with the same classes. Train another, or name "
-            "them with --run A --run B."
-        )
-    return _compare(store, runs, out)
-
-
-def report_folder(store: Store, out: str | Path | None, stem: str, own: str) -> Path:
-    """`out` if a report named `stem` may go there, or else wastebench's folder named `own`."""
-    if out is None:
-        return store.reports_folder / own
-    folder = Path(out).expanduser().absolute()
-    store.refuse_inside_source(folder)
-    check_folder(folder, file_names(stem))
-    return folder
-
-
-def _compare(store: Store, runs: Sequence[Run], out: str | Path | None) -> Compared:
-    folder, items = report_folder(store, out, STEM, "all-runs"), current_items(store)
-    results = [scored(store, run, items) for run in runs]
-    comparison = compare_runs(store.name, results)
-    written = write_document(comparison_document(comparison, results), comparison, folder, STEM)
-    return Compared(**vars(comparison), report=written)
-
-
-def _listed(given: Sequence[str] | str) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
+    return Report(**vars(write_report(content, place)), dataset=name, run=run.name)

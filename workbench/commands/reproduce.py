@@ -3,21 +3,19 @@
 import json
 import math
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
-from wastebench.commands.audit import update_groups
-from wastebench.commands.report import report_folder
-from wastebench.commands.train import given_options
+from wastebench.command import command
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.home import only_one
 from wastebench.datasets.items import COPY, LABEL_CONFLICT, LEAK, fingerprint, images_of
+from wastebench.datasets.records import vocabulary
 from wastebench.datasets.runs import LEVEL_COLUMNS
-from wastebench.datasets.splits.plan import check_seed
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settled
 from wastebench.datasets.taxonomy.names import fold
@@ -30,10 +28,14 @@ from wastebench.evaluation.report.reproduction import (
 )
 from wastebench.evaluation.reproduction.recipes import load_recipe
 from wastebench.evaluation.reproduction.runner import Budget, Material, Reproduction
-from wastebench.models.cluster import takes_ray
+from wastebench.groups import update_groups
 from wastebench.models.contract import Examples
+from wastebench.models.provenance import training_digest
 from wastebench.models.tuning.plans import read_seconds
-from wastebench.runs.task import check_naming, library_versions, vocabulary
+from wastebench.options import ReproduceOptions
+from wastebench.runs.choice import Choice, given_choices
+from wastebench.runs.results import report_place
+from wastebench.runs.task import library_versions
 
 
 @dataclass(frozen=True)
@@ -44,41 +46,35 @@ class Reproducing(Reproduced, Summarised):
         return [Text(f"Budget: {self.budget}."), *map(finding_table, self.findings)]
 
 
-@takes_ray
+@command
 def reproduce(
-    paper: str | Path,
-    name: str | None = None,
-    *,
-    only: Sequence[str] | None = None,
-    epochs: int | None = None,
-    settings: Mapping[str, Any] | None = None,
-    trials: int | None = None,
-    repeats: int | None = None,
-    time: str | float | None = None,
-    level: str = "class",
-    classes: Sequence[str] | None = None,
-    seed: int = 0,
-    out: str | Path | None = None,
-    ray: str | None = None,
+    paper: str | Path, name: str | None = None, **given: Unpack[ReproduceOptions]
 ) -> Reproducing:
-    """Run the recipe `paper`, a built-in one or a YAML file, on the dataset `name` or the only one.
+    """Repeat a paper's experiments, under its own protocol and the honest one.
 
-    `epochs`, `settings` and `trials` shrink the paper's budget. `only` names the experiments to
-    train for, and after `time` no training is begun. The same call again goes on from there.
+    `epochs`, `settings` and `trials` shrink the paper's budget. The same call again goes on from
+    where it stopped.
+
+    Args:
+        paper: A built-in recipe's name, or a YAML file.
+        name: The dataset, if there are several.
+
+    Returns:
+        Each table of results, and the report's paths.
     """
-    check_seed(seed)
-    check_naming(None, level)
+    choice = Choice(**given_choices(given))
+    level, classes, seed, smaller = choice.level, choice.classes, choice.seed, choice.settings
+    only, trials, repeats, time = given["only"], given["trials"], given["repeats"], given["time"]
     if any(number is not None and number < 1 for number in (trials, repeats)):
         raise WastebenchError("--trials and --repeats must be 1 or more.")
     stem, recipe = load_recipe(paper)
-    smaller = given_options({}, {"epochs": epochs}, settings).get("settings", {})
     budget = Budget(
         smaller, trials, repeats, math.inf if time is None else read_seconds(time), only or ()
     )
     reproduction = Reproduction(recipe, budget, seed)
     store = Store.open(_only_dataset() if name is None else name)
     stem = slug(stem) or "reproduction"
-    folder = report_folder(store, out, stem, "all-reproductions")
+    place = report_place(store, given["out"], stem, "all-reproductions")
     material = _material(store, level, classes, recipe.classes)
     root = store.folder / "reproductions"
     with only_one(root / f"{stem}.lock", "Another command is reproducing this paper. Wait for it."):
@@ -104,7 +100,7 @@ def reproduce(
         findings=findings,
     )
     return Reproducing(
-        **vars(found), report=write_document(reproduction_document(found), found, folder, stem)
+        **vars(found), report=write_document(reproduction_document(found), found, place)
     )
 
 
@@ -140,4 +136,4 @@ def _material(
     raw = Examples(images_of(items), labels, items["shot_group"].to_numpy(str))
     clean = raw.where(~items["excluded_reason"].isin([COPY, LABEL_CONFLICT]).to_numpy())
     seen = fingerprint(items[["content_hash", column, "shot_group", "excluded_reason"]])
-    return Material(classes, clean, raw, json.dumps([seen, library_versions()]))
+    return Material(classes, clean, raw, json.dumps([seen, library_versions(), training_digest()]))

@@ -1,91 +1,121 @@
-"""review: record what a person decides, and find items like a chosen one."""
+"""review: make, list and take back people's decisions."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
 
-import numpy as np
 import pandas as pd
 
-from wastebench.datasets.curation.neighbours import unit_rows
-from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.items import KEEP_TAG, RELABELLED_TAG, SET_ASIDE_TAG, images_of, readable
-from wastebench.datasets.store.dataset import Busy, Store
-from wastebench.datasets.store.derived import settle_around
-from wastebench.datasets.taxonomy.names import fold
-
-# Each decision's tags to remove, and its tag to add.
-_TAGS: dict[str, tuple[tuple[str, ...], str | None]] = {
-    "keep": ((KEEP_TAG, SET_ASIDE_TAG), KEEP_TAG),
-    "set-aside": ((KEEP_TAG, SET_ASIDE_TAG), SET_ASIDE_TAG),
-    "accept": ((RELABELLED_TAG,), RELABELLED_TAG),
-    "relabel": ((RELABELLED_TAG,), RELABELLED_TAG),
-    "forget": ((KEEP_TAG, SET_ASIDE_TAG, RELABELLED_TAG), None),
-}
+from wastebench.command import command
+from wastebench.datasets import decisions, review_requests
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.review_requests import Decision, Wanted
+from wastebench.datasets.store.base import Busy
+from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.derived import current_items, settle_around
+from wastebench.ingest.item_tables import read_decisions
+from wastebench.options import ReviewOptions, as_list
 
 
 @dataclass(frozen=True)
 class Reviewed:
     dataset: str
     decision: str
+    """The decision, or "mixed" for a file of several kinds, or "undo" or "list"."""
     decided: int
     skipped: int
     """Items that had no suggested label to accept."""
+    decisions: list[Decision]
+    """Those that were made, taken back or listed, oldest first."""
 
 
-def review(name: str, items: Sequence[str], decision: str, *, label: str | None = None) -> Reviewed:
-    """Decide on `items`, given by sample id, path or name within the source.
+@command
+def review(
+    name: str,
+    items: Sequence[str] | str | Path | None = None,
+    decision: str | None = None,
+    **options: Unpack[ReviewOptions],
+) -> Reviewed:
+    """Decide on items, list the decisions, or take the last ones back.
 
-    `decision` is "keep", "set-aside", "accept" (the suggested label), "relabel" (as `label`), or
-    "forget", which takes back every decision and restores the original label.
+    Args:
+        name: The dataset.
+        items: Sample ids, paths or names within the source. With no `decision`, a CSV file with
+            the columns path and decision, and box and label where they are needed.
+        decision: "keep", "set-aside", "accept" (the suggested label), "relabel" (as `label`), or
+            "forget", which ends every decision on an item and restores the source's label.
+
+    Returns:
+        The decisions that were made, taken back or listed.
     """
-    if decision not in _TAGS:
-        raise WastebenchError(f"There is no decision '{decision}'; choose from {listing(_TAGS)}.")
-    if decision == "relabel" and not (label and label.strip()):
-        raise WastebenchError("Give the class to relabel them as.")
-    if decision != "relabel" and label is not None:
-        raise WastebenchError("A label goes only with the decision 'relabel'.")
+    _check(items, decision, options)
     store = Store.open(name)
     # A decision takes no turn, so one that is made during a long command is stored at once.
-    table = store.items()
-    asked = _find(table, items)
-    chosen = asked.dropna(subset="suggested_label") if decision == "accept" else asked
-    spelling = {fold(known): known for known in table["label"].dropna().unique()}
-    labels = {
-        "accept": chosen["suggested_label"],
-        "relabel": label and spelling.get(fold(label), label.strip()),
-        "forget": chosen["original_label"],
-    }.get(decision, chosen["label"])
-    removed, added = _TAGS[decision]
-    tags = chosen["tags"].map(
-        lambda old: [t for t in old if t not in removed] + [added] * bool(added)
-    )
-    # The decision takes the place of an earlier tick of `excluded`.
-    excluded = chosen["excluded_reason"].notna() if KEEP_TAG in removed else chosen["excluded"]
-    store.write(chosen, chosen.assign(label=labels, tags=tags, excluded=excluded))
-    with suppress(Busy), store.editing(wait=False):
-        settle_around(store, chosen.index)
-    return Reviewed(name, decision, len(chosen), len(asked) - len(chosen))
+    stored = store.items()
+    table = decisions.with_edits_logged(stored)
+    if options["list"]:
+        return Reviewed(name, "list", 0, 0, review_requests.described(table))
+    if options["undo"]:
+        last = review_requests.last_entries(table, options["undo"])
+        undone = review_requests.described(table, last)
+        _store(store, stored, decisions.undo(table, last), [item for item, _ in last])
+        return Reviewed(name, "undo", len(last), 0, undone)
+
+    asked = _wanted(store, table, items, decision, options)
+    wanted = review_requests.with_labels(table, asked)
+    after = decisions.decide(table, wanted, time.time_ns() // 10**6)
+    review_requests.check_conflicts(after, wanted)
+    _store(store, stored, after, [item for item, _, _ in wanted])
+    made = decisions.history(after)[len(decisions.history(table)) :]
+    kinds = {kind for _, kind, _ in asked}
+    kind = decision or (kinds.pop() if len(kinds) == 1 else "mixed")
+    skipped = len(asked) - len(wanted)
+    return Reviewed(name, kind, len(wanted), skipped, review_requests.described(after, made))
 
 
-def similar(name: str, items: Sequence[str], *, count: int = 200) -> list[str]:
-    """The ids of the `count` items that look most like any of `items`, most alike first."""
-    from wastebench.models.embedding import Embedder
+def _check(items: object, decision: str | None, options: ReviewOptions) -> None:
+    ways = [items is not None, options["issue"] is not None, bool(options["undo"]), options["list"]]
+    if sum(ways) != 1:
+        raise WastebenchError(
+            "Give one of these: a CSV file, a decision with its items, --issue with a decision, "
+            "--undo or --list."
+        )
+    if options["above"] is not None and options["issue"] is None:
+        raise WastebenchError("--above goes with --issue.")
+    if options["label"] is not None and decision != decisions.RELABEL:
+        raise WastebenchError("A label goes only with the decision 'relabel'.")
+    is_file = isinstance(items, str | Path) and str(items) not in decisions.DECISIONS
+    if decision is not None or not (is_file or options["undo"] or options["list"]):
+        review_requests.check_decision(decision)
+        if options["undo"] or options["list"]:
+            raise WastebenchError("--undo and --list take no decision.")
 
-    table = readable(Store.open(name).items())
-    chosen = table.index.isin(_find(table, items).index)
-    vectors = unit_rows(Embedder.identity(Embedder().embed(images_of(table))))
-    likeness = (vectors @ vectors[chosen].T).max(axis=1) + chosen
-    return table.index[np.argsort(-likeness, kind="stable")[:count]].tolist()
+
+def _wanted(
+    store: Store,
+    table: pd.DataFrame,
+    items: Sequence[str] | str | Path | None,
+    decision: str | None,
+    options: ReviewOptions,
+) -> list[Wanted]:
+    if decision is None:
+        return read_decisions(Path(str(items)).expanduser().absolute(), table)
+    if options["issue"] is None:
+        chosen = review_requests.find_items(table, list(map(str, as_list(items))))
+    else:
+        chosen = review_requests.with_finding(
+            current_items(store), options["issue"], options["above"]
+        )
+    return [(item, decision, options["label"]) for item in chosen]
 
 
-def _find(table: pd.DataFrame, items: Sequence[str]) -> pd.DataFrame:
-    wanted = {items} if isinstance(items, str) else set(map(str, items))
-    found = table[
-        table.index.isin(wanted) | table["path"].isin(wanted) | table["name"].isin(wanted)
+def _store(store: Store, before: pd.DataFrame, after: pd.DataFrame, items: list[str]) -> None:
+    decided = after.index[
+        after.index.isin(items) | (after["log"] != before["log"]) & after["log"].notna()
     ]
-    if unknown := wanted - {*found.index, *found["path"], *found["name"]}:
-        raise WastebenchError(f"The dataset has no such item: {listing(sorted(unknown), 3)}.")
-    if not wanted:
-        raise WastebenchError("Give at least one item.")
-    return found
+    store.write(before, after.loc[decided])
+    with suppress(Busy), store.editing(wait=False):
+        settle_around(store, decided)

@@ -1,26 +1,28 @@
 """train: fit a model over the split and write its predictions back."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from wastebench.command import command
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.progress import console
 from wastebench.datasets.runs import Run
-from wastebench.datasets.splits.plan import check_seed
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import model_folder
 from wastebench.evaluation.report.sections.training import training_notes
 from wastebench.models import training
-from wastebench.models.cluster import takes_ray
-from wastebench.models.registry import DEFAULT_MODEL, ENSEMBLE, ModelSpec, find_model
+from wastebench.models.registry import ModelSpec, find_model
 from wastebench.models.saving import load_histories, save_run
 from wastebench.models.unfinished import Unfinished, find_unfinished, working_on
+from wastebench.options import TrainOptions
+from wastebench.runs.choice import Choice, given_choices
 from wastebench.runs.ensemble import combine_runs
-from wastebench.runs.task import Task, check_naming, refuse_taken, reuse
+from wastebench.runs.task import Task, refuse_taken, reuse
 from wastebench.startup import database_starting
 
 
@@ -38,113 +40,61 @@ class Trained:
     notes: list[str]
 
 
-@dataclass(frozen=True)
-class Options:
-    model: str = DEFAULT_MODEL
-    run: str | None = None
-    level: str = "class"
-    classes: list[str] | None = None
-    seed: int = 0
-    settings: dict[str, Any] = field(default_factory=dict)
+@command
+def train(name: str, **options: Unpack[TrainOptions]) -> Trained:
+    """Train a model on the dataset's split, making one if there is none.
 
-    @property
-    def members(self) -> list[str] | None:
-        """The runs to average, if the model is an ensemble of them."""
-        family, colon, runs = self.model.partition(":")
-        return runs.split(",") if family == ENSEMBLE and colon else None
+    `balance`, `augment` and `epochs` are short for those `settings`. `resume` goes on with the
+    latest unfinished training that fits the options given, and recalls the others.
 
-    def checked(self) -> "Options":
-        """With every setting spelt out, once all that can be checked without the data has been."""
-        check_seed(self.seed)
-        check_naming(self.run, self.level)
-        if self.members is not None:
-            return self
-        recipe = find_model(self.model)
-        settings = recipe.read_settings(self.settings).model_dump(mode="json")
-        return replace(self, model=recipe.name, settings=settings)
+    Args:
+        name: The dataset.
 
-
-@takes_ray
-def train(
-    name: str,
-    *,
-    model: str | None = None,
-    run: str | None = None,
-    level: str | None = None,
-    classes: Sequence[str] | None = None,
-    seed: int | None = None,
-    balance: str | None = None,
-    augment: str | Path | None = None,
-    epochs: int | None = None,
-    settings: Mapping[str, Any] | None = None,
-    resume: bool = False,
-    ray: str | None = None,
-) -> Trained:
-    """Train `model`, by default the probe, on the dataset's split, making one if there is none.
-
-    `level="major"` trains on the four bins, and `classes` on only those named. `run` names the
-    result; by default it is named after the model. `balance`, `augment` and `epochs` are short for
-    those `settings`. `resume` goes on with the latest unfinished training that fits the options
-    given, and recalls the others.
+    Returns:
+        The new run, or an earlier one that was made of the same data, settings and code.
     """
-    given = given_options(
-        {"model": model, "run": run, "level": level, "classes": classes, "seed": seed},
-        {"balance": balance, "augment": augment, "epochs": epochs},
-        settings,
-    )
+    given, resume, force = given_choices(options), options["resume"], options["force"]
+    if resume and force:
+        raise WastebenchError("Give --resume or --force, not both.")
     with database_starting():
-        options = None if resume else Options(**given).checked()
+        choice = None if resume else Choice(**given).checked()
     store = Store.open(name)
     earlier = _to_resume(store, given) if resume else None
     if resume and not earlier:
-        ended = [one for one in store.state.runs if run in (None, one.name)]
+        ended = [one for one in store.state.runs if options["run"] in (None, one.name)]
         if ended and given.keys() <= {"run"}:
             console.print("No training is unfinished, so there is none to resume.", style="dim")
             return summarise(store, ended[-1], reused=True)
         console.print("No unfinished training fits, so these options start afresh.", style="dim")
-    options = options or Options(**(earlier.options if earlier else given)).checked()
-    if options.members is not None:
-        return summarise(store, combine_runs(store, options.members, given), reused=False)
+    choice = choice or Choice(**(earlier.options if earlier else given)).checked()
+    if choice.members is not None:
+        return summarise(store, combine_runs(store, choice.members, given, force), reused=False)
 
-    recipe, task = find_model(options.model), Task.of(store, options.level, options.classes)
-    new_model = partial(recipe.create, task.classes, options.seed, options.settings)
-    wanted = task.record(
-        options.run,
-        model=options.model,
-        description=new_model().describe(),
-        settings=options.settings,
-        seed=options.seed,
+    spec, task = find_model(choice.model), Task.of(store, choice.level, choice.classes)
+    has_own_settings = "settings" in given and choice.settings != _defaults(spec)
+    wanted = task.run(
+        choice.run,
+        model=choice.model,
+        description=spec.create(task.classes, choice.seed, choice.settings).describe(),
+        settings=choice.settings,
+        seed=choice.seed,
+        set_by_hand=has_own_settings and bool(task.originals["tested"].any()),
     )
-    conditions = {key: getattr(wanted, key) for key in ("fingerprint", "versions", "description")}
+    conditions = {
+        key: getattr(wanted, key) for key in ("fingerprint", "versions", "code", "description")
+    }
     if earlier and earlier.conditions != conditions:
         raise WastebenchError(
-            "The items, the split or the libraries have changed since that training began, so it "
-            "cannot go on. Train again without --resume."
+            "The items, the split, the code or the libraries have changed since that training "
+            "began, so it cannot go on. Train again without --resume."
         )
     # Other people's code may have changed since, without any version saying so.
-    is_same_code = recipe.is_ours or earlier is not None
-    with working_on(
-        store.unfinished_folder, asdict(options), conditions, go_on=is_same_code
-    ) as work:
-        if is_same_code and (finished := reuse(store, wanted, lambda _: True)):
+    may_reuse = (spec.is_ours or earlier is not None) and not force
+    with working_on(store.unfinished_folder, asdict(choice), conditions, go_on=may_reuse) as work:
+        if may_reuse and (finished := reuse(store, wanted, lambda _: True)):
             return summarise(store, finished, reused=True)
         refuse_taken(store, wanted)
-        return summarise(store, _fit(task, recipe, wanted, work), reused=False)
-
-
-def given_options(
-    options: Mapping[str, Any], shorthands: Mapping[str, Any], settings: Mapping[str, Any] | None
-) -> dict[str, Any]:
-    """The fields of `Options` that the user gave."""
-    short = {key: value for key, value in shorthands.items() if value is not None}
-    if twice := sorted(short.keys() & (settings or {}).keys()):
-        raise WastebenchError(f"Give --{twice[0]} or --set {twice[0]}, not both.")
-    merged = {**(settings or {}), **short}
-    given = {key: value for key, value in options.items() if value is not None}
-    if "classes" in given:
-        given["classes"] = list(given["classes"])
-    plain = {key: str(one) if isinstance(one, Path) else one for key, one in merged.items()}
-    return given | ({"settings": plain} if plain else {})
+        return summarise(store, _fit(task, spec, wanted, work, force), reused=False)
 
 
 def summarise(store: Store, run: Run, *, reused: bool) -> Trained:
@@ -156,7 +106,7 @@ def summarise(store: Store, run: Run, *, reused: bool) -> Trained:
 def _to_resume(store: Store, given: Mapping[str, Any]) -> Unfinished | None:
     """None if the options given fit no unfinished training."""
     for earlier in find_unfinished(store.unfinished_folder):
-        stored = Options(**earlier.options)
+        stored = Choice(**earlier.options)
         try:
             settings = stored.settings | given.get("settings", {})
             if replace(stored, **{**given, "settings": settings}).checked() == stored:
@@ -166,8 +116,14 @@ def _to_resume(store: Store, given: Mapping[str, Any]) -> Unfinished | None:
     return None
 
 
-def _fit(task: Task, recipe: ModelSpec, wanted: Run, work: Unfinished) -> Run:
-    new_model = partial(recipe.create, task.classes, wanted.seed, wanted.settings)
+def _defaults(spec: ModelSpec) -> dict[str, Any] | None:
+    with suppress(WastebenchError):  # Some models have a setting that must be given.
+        return spec.read_settings({}).model_dump(mode="json")
+    return None
+
+
+def _fit(task: Task, spec: ModelSpec, wanted: Run, work: Unfinished, force: bool) -> Run:
+    new_model = partial(spec.create, task.classes, wanted.seed, wanted.settings)
     new_model().check_ready()
     if any(work.folder.rglob("*.safetensors")):
         console.print("Going on from where this training stopped.", style="dim")
@@ -180,5 +136,7 @@ def _fit(task: Task, recipe: ModelSpec, wanted: Run, work: Unfinished) -> Run:
 
     timed = replace(wanted, seconds=round(work.seconds_before + time.time() - work.started, 2))
     training.measure_cost(trained.model, task.examples.images[0])
-    stem = wanted.model.removeprefix("timm:") if recipe.presets else wanted.model.rpartition(":")[2]
-    return task.finish(timed, stem.replace(":", "-"), trained.probabilities, trained.roles, save)
+    stem = wanted.model.removeprefix("timm:") if spec.presets else wanted.model.rpartition(":")[2]
+    return task.finish(
+        timed, stem.replace(":", "-"), trained.probabilities, trained.roles, save, force=force
+    )

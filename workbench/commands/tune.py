@@ -10,77 +10,68 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from wastebench.commands.report import report_folder
-from wastebench.commands.train import Options, given_options
+from wastebench.command import command
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.home import only_one
 from wastebench.datasets.pixels import hash_content
 from wastebench.datasets.progress import track
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.predictions import note_tuning
 from wastebench.evaluation import tuning
 from wastebench.evaluation.metrics import macro_rates
 from wastebench.evaluation.report.document import slug
 from wastebench.evaluation.report.files import write_document
 from wastebench.evaluation.report.tuning import tuning_document
 from wastebench.evaluation.tuning import Estimate, Search, Tuned, Tuning
-from wastebench.models.cluster import takes_ray
-from wastebench.models.registry import DEFAULT_MODEL, find_model
+from wastebench.models.registry import find_model
 from wastebench.models.training import has_folds, learning_items
 from wastebench.models.tuning.outcomes import COMPLETE, Outcome
 from wastebench.models.tuning.plans import Plan, make_plans, read_seconds
 from wastebench.models.tuning.space import decode, read_space, rounded
 from wastebench.models.tuning.studies import Studies, sweep_points
 from wastebench.models.tuning.trials import Objective
+from wastebench.options import TuneOptions
+from wastebench.runs.choice import Choice, given_choices
+from wastebench.runs.results import report_place
 from wastebench.runs.task import Task
 
 _REPEATS = 6
 
 
-@takes_ray
+@command
 def tune(
     name: str,
     *,
-    model: str = DEFAULT_MODEL,
-    space: Sequence[str] | None = None,
-    optimizers: Sequence[str] = ("mbwo",),
-    trials: int | None = None,
-    time: str | float | None = None,
-    repeats: int | None = None,
-    population: int | None = None,
-    weight: float = 0.5,
-    sweep: bool = False,
-    prune: bool = True,
-    estimate_only: bool = False,
-    level: str | None = None,
-    classes: Sequence[str] | None = None,
-    seed: int = 0,
-    balance: str | None = None,
-    augment: str | Path | None = None,
-    epochs: int | None = None,
-    settings: Mapping[str, Any] | None = None,
-    out: str | Path | None = None,
     on_estimate: Callable[[Estimate], object] | None = None,
-    ray: str | None = None,
+    **given: Unpack[TuneOptions],
 ) -> Tuning:
-    """Search `space`, such as ["ridge=0.01..10:log", "balance=none,ros"], or the model's own.
+    """Search for a model's best settings, on training and validation items only.
 
-    Each of `optimizers` runs `repeats` times, for `trials` each. `time`, in seconds or as "10m",
-    limits the whole. `weight` is sensitivity's share of the fitness. `sweep` varies one setting at
-    a time instead. The same call again goes on from where it stopped, or to a larger budget.
+    The same call again goes on from where it stopped, or to a larger budget.
+
+    Args:
+        name: The dataset.
+        on_estimate: Is told how long the search will take, before it starts.
+
+    Returns:
+        The best settings, every trial, and the report's path.
     """
-    given = given_options(
-        {"model": model, "level": level, "classes": classes, "seed": seed},
-        {"balance": balance, "augment": augment, "epochs": epochs},
-        settings,
+    choice = Choice(**given_choices(given))
+    options = replace(choice.checked(), settings=choice.settings)
+    space, optimizers, weight, sweep = (
+        given["space"],
+        given["optimizers"],
+        given["weight"],
+        given["sweep"],
     )
-    options = replace(Options(**given).checked(), settings=given.get("settings", {}))
+    trials, time, repeats = given["trials"], given["time"], given["repeats"]
     if options.members is not None:
         raise WastebenchError("An ensemble of runs has nothing to tune. Tune one of its models.")
-    recipe = find_model(model)
+    recipe = find_model(options.model)
     own = [
         text for text in recipe.adapter.search_space if text.split("=")[0] not in options.settings
     ]
@@ -97,14 +88,16 @@ def tune(
     )
     if trials is None and (seconds is None or sweep):
         trials = recipe.adapter.search_trials
-    plans = make_plans(optimizers, repeats, population, prune, trials, None if sweep else seconds)
+    plans = make_plans(
+        optimizers, repeats, given["population"], given["prune"], trials, None if sweep else seconds
+    )
 
     store = Store.open(name)
     task = Task.of(store, options.level, options.classes)
     objective = _objective(task, options, fixed, weight)
-    folder = report_folder(store, out, "tuning", f"tuning-{slug(recipe.name)}")
+    place = report_place(store, given["out"], "tuning", f"tuning-{slug(recipe.name)}")
     typical = [rounded(decode(ranges, np.full(len(ranges), at))) for at in (0, -0.5, 0.5, -1, 1)]
-    recipe.create(task.classes, seed, fixed).check_ready()
+    recipe.create(task.classes, options.seed, fixed).check_ready()
     with _database(task, options) as database:
         studies = Studies(database, objective, ranges)
         timed = [one.seconds for one in studies.known.values() if one.point.keys() <= ranges.keys()]
@@ -115,21 +108,24 @@ def tune(
             else sum(studies.trials_left(plan, each) for plan in plans)
         )
         estimate = Estimate(count, round(each, 2), round(min(count * each, seconds or math.inf), 1))
-        if estimate_only:
+        if given["estimate_only"]:
             return Tuning(estimate)
         if on_estimate:
             on_estimate(estimate)
+        with store.editing():
+            seen = task.rows["content_hash"].isin(
+                [one.content_hash for one in objective.examples.images]
+            )
+            note_tuning(store, task.rows["picture"][seen])
         deadline = clock.monotonic() + (seconds or math.inf)
         steps = studies.sweep(repeats) if sweep else chain.from_iterable(map(studies.search, plans))
         ended = list(_until(deadline, track(steps, "Trials", count)))
         searches = [] if sweep else _searches(studies, plans)
     tuned = _summarise(name, options, objective, typed, searches, ended if sweep else [])
-    return Tuning(
-        estimate, tuned, write_document(tuning_document(tuned), tuned, folder, "tuning").html
-    )
+    return Tuning(estimate, tuned, write_document(tuning_document(tuned), tuned, place).html)
 
 
-def _objective(task: Task, options: Options, fixed: Mapping[str, Any], weight: float) -> Objective:
+def _objective(task: Task, options: Choice, fixed: Mapping[str, Any], weight: float) -> Objective:
     if has_folds(task.parts):
         raise WastebenchError(
             "Under folds every item is a test item, and tuning may see none. Split with a test "
@@ -149,12 +145,14 @@ def _objective(task: Task, options: Options, fixed: Mapping[str, Any], weight: f
 
 
 @contextmanager
-def _database(task: Task, options: Options) -> Iterator[Path]:
+def _database(task: Task, options: Choice) -> Iterator[Path]:
     """One for each model and state of the data, so that no stale trial is ever reused."""
     recipe = find_model(options.model)
-    record = task.record(None, model=options.model, description="", settings={}, seed=0)
+    record = task.run(None, model=options.model, description="", settings={}, seed=0)
     code = "" if recipe.is_ours else Path(inspect.getfile(recipe.adapter)).read_text("utf-8")
-    facts = json.dumps([record.model, record.fingerprint, record.classes, record.versions, code])
+    facts = json.dumps(
+        [record.model, record.fingerprint, record.classes, record.versions, record.code, code]
+    )
     path = task.store.folder / "studies" / f"{hash_content(facts.encode())[:16]}.db"
     with only_one(path.with_suffix(".lock"), "Another command is tuning this model. Wait for it."):
         yield path
@@ -178,7 +176,7 @@ def _searches(studies: Studies, plans: Sequence[Plan]) -> list[Search]:
 
 def _summarise(
     name: str,
-    options: Options,
+    options: Choice,
     objective: Objective,
     space: list[str],
     searches: list[Search],

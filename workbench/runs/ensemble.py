@@ -12,7 +12,7 @@ import pandas as pd
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.store.predictions import find_run, model_folder, read_predictions
+from wastebench.datasets.store.predictions import find_run, model_folder, read_record
 from wastebench.models.ensemble import Ensemble
 from wastebench.models.registry import ENSEMBLE
 from wastebench.models.saving import Answers, load_held_back, load_model, save_run
@@ -20,7 +20,7 @@ from wastebench.models.training import measure_cost
 from wastebench.runs.task import Task, refuse_taken
 
 
-def combine_runs(store: Store, names: Sequence[str], given: Mapping[str, Any]) -> Run:
+def combine_runs(store: Store, names: Sequence[str], given: Mapping[str, Any], force: bool) -> Run:
     runs = [find_run(store, name) for name in dict.fromkeys(map(str.strip, names))]
     if len(runs) < 2:
         raise WastebenchError("An ensemble takes two runs or more, as in ensemble:probe,resnet50.")
@@ -38,12 +38,12 @@ def combine_runs(store: Store, names: Sequence[str], given: Mapping[str, Any]) -
     model = Ensemble(task.classes, settings={"members": members})
     model.members = loaded
 
-    stored = [read_predictions(store, run).reindex(task.items.index) for run in runs]
-    role_table = pd.concat([table["role"] for table in stored], axis="columns")
-    shared = (role_table.notna().all(axis=1) & (role_table.nunique(axis=1) == 1)).to_numpy()
-    probabilities = np.full((len(shared), len(task.classes)), np.nan)
-    probabilities[shared] = np.mean([t["probabilities"][shared].tolist() for t in stored], axis=0)
-    roles = stored[0]["role"].where(shared, None).to_numpy(object)
+    records = [read_record(store, run) for run in runs]
+    role_table = pd.concat([one.rows["role"] for one in records], axis="columns")
+    shared = role_table.notna().all(axis=1) & (role_table.nunique(axis=1) == 1)
+    probabilities = np.mean([one.probabilities for one in records], axis=0)
+    probabilities[~shared] = np.nan
+    roles = records[0].rows["role"].where(shared, None).to_numpy(object)
     held_back = _mean_answers([load_held_back(run, model_folder(store, run)) for run in runs])
 
     measure_cost(model, task.examples.images[0])
@@ -51,16 +51,17 @@ def combine_runs(store: Store, names: Sequence[str], given: Mapping[str, Any]) -
     def save(run: Run, folder: Path) -> None:
         save_run(run, model, [model.history], held_back, folder)
 
-    record = task.record(
+    record = task.run(
         given.get("run"),
         model=ENSEMBLE,
         description=f"The mean of the runs {listing(run.name for run in runs)}.",
         settings=model.settings.model_dump(mode="json"),
         seed=0,
+        set_by_hand=True,
     )
     refuse_taken(store, record)
     timed = replace(record, seconds=round(sum(run.seconds for run in runs), 2))
-    return task.finish(timed, ENSEMBLE, probabilities, roles, save)
+    return task.finish(timed, ENSEMBLE, probabilities, roles, save, force=force)
 
 
 def _mean_answers(answers: Sequence[Answers]) -> Answers:

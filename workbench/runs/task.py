@@ -11,26 +11,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wastebench.commands.evaluate import publish
 from wastebench.commands.split import ensure_split
-from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.items import REVIEWER, counts, fingerprint, images_of, plain
-from wastebench.datasets.runs import IMPORTED, LEVEL_COLUMNS, Run
+from wastebench.datasets import originals
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.items import counts, plain
+from wastebench.datasets.pixels import ImageRef, image_refs, rescued
+from wastebench.datasets.records import Record, learnt_from, record_fingerprint, vocabulary
+from wastebench.datasets.runs import IMPORTED, TESTED, Run
 from wastebench.datasets.splits.plan import SplitPlan
-from wastebench.datasets.store.dataset import Store, free_name
-from wastebench.datasets.store.predictions import (
-    add_run,
-    model_folder,
-    new_key,
-    read_predictions,
-    sweep_unlisted,
-)
-from wastebench.datasets.taxonomy.names import find_class, in_natural_order
+from wastebench.datasets.store import predictions
+from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.names import free_name
 from wastebench.models.contract import Examples
-from wastebench.models.saving import WEIGHTS_FILE
+from wastebench.models.provenance import training_digest
+from wastebench.models.saving import WEIGHTS_FILE, load_familiarity
+from wastebench.models.training import tested_items
+from wastebench.runs.choice import MAX_NAME_LENGTH
+from wastebench.runs.results import publish
 
 _LIBRARIES = ("wastebench", "fiftyone", "torch", "timm", "numpy", "scipy", "pillow")
-_MAX_NAME_LENGTH = 60
+_MAKING = (
+    *("model", "description", "settings", "level", "classes", "subset", "seed", "split"),
+    *("fingerprint", "versions", "code", "detail"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,44 +42,66 @@ class Task:
 
     store: Store
     plan: SplitPlan
-    items: pd.DataFrame
+    rows: pd.DataFrame
+    """Its record's rows, but for their roles. Each also has its `image`."""
     level: str
     classes: list[str]
     subset: bool
+    originals: pd.DataFrame
+    lost: int
+    """Original test items whose pictures are nowhere to be had."""
 
     @classmethod
     def of(cls, store: Store, level: str, classes: Sequence[str] | None) -> "Task":
         """Makes the default split if there is none."""
-        plan, items = ensure_split(store)
-        names = vocabulary(items[items["split"].notna()], level, classes)
-        # Test items that a reviewer set aside are predicted too, for the figure without the review.
-        rejected = (items["excluded_reason"] == REVIEWER) & items["last_split"].notna()
-        wanted = items[LEVEL_COLUMNS[level]].isin(names)
-        items = items[(items["split"].notna() | rejected) & wanted]
-        items = items.dropna(subset="split_group").sort_values(["content_hash", "name"])
-        return cls(store, plan, items, level, names, classes is not None)
+        with store.editing():
+            ensure_split(store)
+            items, plan, deal = store.items(), store.state.split, store.state.deal
+            seen = originals.updated(predictions.read_originals(store), items, deal)
+        assert plan is not None
+        placed = items[items["split"].notna()]
+        names = vocabulary(placed, level, classes)
+        rows = seen
+        if level == "major":
+            labels = ("label", "given", "original")
+            rows = seen.assign(**{one: seen[one].map(store.bins(seen[one])) for one in labels})
+        is_placed = rows["state"].isna() & rows["item"].isin(placed.index)
+        used = rows[is_placed & rows["label"].isin(names)].assign(in_use=True)
+        used["image"] = image_refs(used["path"].tolist(), used["content_hash"].tolist())
+
+        # Test items that people took out are predicted too, for the figure on the original ones.
+        out = originals.taken_out(rows, used, plan)
+        out = out[out["original"].isin(names)].assign(label=out["original"], in_use=False)
+        rows = pd.concat([used, out])
+        out = rows[tested_items(rows["part"].to_numpy(str), rows["in_use"].to_numpy(bool))]
+        out = out[~out["in_use"].astype(bool)]
+        images = list(map(rescued, image_refs(out["path"], out["content_hash"])))
+        out = out.assign(image=pd.Series(images, out.index, object)).dropna(subset="image")
+        rows = pd.concat([used, out]).astype({"in_use": bool}).sort_values(["content_hash", "name"])
+        rows = rows.drop(columns=["deal", "state", "tested"]).reset_index(drop=True)
+        return cls(store, plan, rows, level, names, classes is not None, seen, images.count(None))
 
     @cached_property
     def examples(self) -> Examples:
-        labels = pd.Index(self.classes).get_indexer(self.items[LEVEL_COLUMNS[self.level]])
-        return Examples(images_of(self.items), labels, self.items["split_group"].to_numpy(str))
+        images: list[ImageRef] = self.rows["image"].tolist()
+        labels = pd.Index(self.classes).get_indexer(self.rows["label"])
+        return Examples(images, labels, self.rows["group"].to_numpy(str))
 
     @property
     def parts(self) -> np.ndarray:
-        return np.asarray(self.items["last_split"].to_numpy(str))
+        return np.asarray(self.rows["part"].to_numpy(str))
 
     @property
     def learnable(self) -> np.ndarray:
-        return np.asarray(self.items["split"].notna().to_numpy())
+        return np.asarray(self.rows["in_use"].to_numpy())
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        columns = ["content_hash", LEVEL_COLUMNS[self.level], "split", "split_group"]
-        return fingerprint(self.items[columns])
+        return record_fingerprint(self.rows)
 
-    def record(self, name: str | None, **model: Any) -> Run:
+    def run(self, name: str | None, **model: Any) -> Run:
         """A run as it will be, but for its key and its time, and its name if that is left open."""
-        placed = counts(self.items["split"])
+        placed = counts(self.rows["part"][self.learnable])
         return Run(
             name=name or "",
             key="",
@@ -87,6 +112,7 @@ class Task:
             counts={part: placed[part] for part in self.plan.parts if part in placed},
             fingerprint=self.fingerprint,
             versions=library_versions(),
+            code=training_digest(),
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=0,
             **model,
@@ -99,32 +125,46 @@ class Task:
         probabilities: np.ndarray,
         roles: np.ndarray,
         save: Callable[[Run, Path], None] | None = None,
+        *,
+        force: bool = False,
     ) -> Run:
         """Name the run after `stem` if it has no name, store its files, and then list it.
 
         An earlier run of the same making and the same answers stands for it, so that a command
-        which was killed just after the listing can be repeated.
+        which was killed just after the listing can be repeated. With `force`, a new one is made.
         """
         store = self.store
+        roles_column = pd.Series(roles, dtype=object)
+        record = Record(self.rows.drop(columns="image").assign(role=roles_column), probabilities)
         with store.editing():
-            if same := reuse(store, run, lambda one: self._answered(one, probabilities, roles)):
+            if not force and (same := reuse(store, run, lambda one: _has(store, one, record))):
                 return same
-            sweep_unlisted(store)
+            for earlier in [one for one in store.state.runs if force and one.name == run.name]:
+                refuse_taken(store, run)
+                predictions.unlist_run(store, earlier)
+            predictions.sweep_unlisted(store)
             taken = {earlier.name for earlier in store.state.runs}
-            name = free_name(run.name or stem[: _MAX_NAME_LENGTH - 4], taken)
-            run = replace(run, name=name, key=new_key(store, name))
+            name = free_name(run.name or stem[: MAX_NAME_LENGTH - 4], taken)
+            tested = record.rows[roles == TESTED]
+            run = replace(
+                run,
+                name=name,
+                key=predictions.new_key(store, name),
+                follows_edits=originals.edited_tests(self.originals),
+                unscored_originals=self.lost + int((~self.learnable & (roles != TESTED)).sum()),
+                tuned_on=int(tested["picture"].isin(predictions.tuned_on(store)).sum()),
+            )
             if save:
-                save(run, model_folder(store, run))
-            add_run(store, run, self.items, probabilities, roles)
+                folder = predictions.model_folder(store, run)
+                save(run, folder)
+                load_familiarity(folder, lambda: self.examples.where(learnt_from(run, record.rows)))
+            predictions.save_record(store, run, record)
+            now_tested = self.originals["tested"] | self.originals["item"].isin(tested["item"])
+            predictions.save_originals(store, self.originals.assign(tested=now_tested))
+            store.state.runs.append(run)
+            store.save_state()
             publish(store, run)
         return run
-
-    def _answered(self, run: Run, probabilities: np.ndarray, roles: np.ndarray) -> bool:
-        stored = read_predictions(self.store, run).reindex(self.items.index)
-        given = stored["role"].notna().to_numpy()
-        return plain(stored["role"]) == plain(roles) and np.allclose(
-            stored["probabilities"][given].tolist(), probabilities[given], rtol=0, atol=1e-9
-        )
 
 
 def reuse(store: Store, wanted: Run, will_do: Callable[[Run], bool]) -> Run | None:
@@ -132,7 +172,8 @@ def reuse(store: Store, wanted: Run, will_do: Callable[[Run], bool]) -> Run | No
     with store.editing():
         runs = store.state.runs
         for run in reversed(runs):
-            has_model = run.model == IMPORTED or (model_folder(store, run) / WEIGHTS_FILE).exists()
+            weights = predictions.model_folder(store, run) / WEIGHTS_FILE
+            has_model = run.model == IMPORTED or weights.exists()
             if _is_made_alike(wanted, run) and has_model and will_do(run):
                 runs.append(runs.pop(runs.index(run)))
                 store.save_state()
@@ -141,20 +182,8 @@ def reuse(store: Store, wanted: Run, will_do: Callable[[Run], bool]) -> Run | No
     return None
 
 
-def _is_made_alike(wanted: Run, run: Run) -> bool:
-    own = {key: getattr(run, key) for key in ("key", "created", "seconds", "foreign")}
-    return replace(wanted, name=wanted.name or run.name, **own) == run
-
-
 def library_versions() -> dict[str, str]:
     return {library: version(library) for library in _LIBRARIES}
-
-
-def check_naming(run: str | None, level: str) -> None:
-    if level not in LEVEL_COLUMNS:
-        raise WastebenchError(f"--level is 'class' or 'major', not '{level}'.")
-    if run is not None and not (0 < len(run.strip()) <= _MAX_NAME_LENGTH and run.isprintable()):
-        raise WastebenchError(f"A run's name takes 1 to {_MAX_NAME_LENGTH} printable characters.")
 
 
 def refuse_taken(store: Store, wanted: Run) -> None:
@@ -166,19 +195,13 @@ def refuse_taken(store: Store, wanted: Run) -> None:
         )
 
 
-def vocabulary(items: pd.DataFrame, level: str, chosen: Sequence[str] | None) -> list[str]:
-    labels = items[LEVEL_COLUMNS[level]]
-    if labels.isna().any():
-        raise WastebenchError(
-            f"No bin is known for {listing(in_natural_order(items['label'][labels.isna()]))}. "
-            "Put the class folders inside bin folders (kitchen, recyclable, hazardous, other)."
-        )
-    classes = in_natural_order(labels)
-    if chosen is not None:
-        classes = in_natural_order(find_class(typed, classes) for typed in chosen)
-    if len(classes) < 2:
-        raise WastebenchError(
-            f"Training needs at least two classes, and there is only {listing(classes) or 'none'}. "
-            "Add a folder of photos for another class."
-        )
-    return classes
+def _has(store: Store, run: Run, record: Record) -> bool:
+    stored = predictions.read_record(store, run)
+    return plain(stored.rows["role"]) == plain(record.rows["role"]) and np.allclose(
+        stored.probabilities, record.probabilities, rtol=0, atol=1e-9, equal_nan=True
+    )
+
+
+def _is_made_alike(wanted: Run, run: Run) -> bool:
+    is_named_alike = wanted.name in ("", run.name)
+    return is_named_alike and all(getattr(wanted, one) == getattr(run, one) for one in _MAKING)

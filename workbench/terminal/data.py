@@ -2,14 +2,15 @@
 
 from wastebench.commands.audit import Audited
 from wastebench.commands.clean import Cleaned
+from wastebench.commands.delete import Deleted
 from wastebench.commands.export import Exported
 from wastebench.commands.ingest import Ingested
-from wastebench.commands.list import Deleted
 from wastebench.commands.relink import Relinked
-from wastebench.commands.split import Split
+from wastebench.commands.review import Reviewed
 from wastebench.commands.taxonomy import Taxonomy
 from wastebench.datasets.errors import counted, listing
 from wastebench.datasets.items import COPY, ISSUES, LEAK, MISSING, REASONS, UNREADABLE
+from wastebench.datasets.splits.summary import Split
 from wastebench.demo.messy_set import Drawn
 from wastebench.terminal.printer import INDENT, MOST_NAMED, Printer, describe, first, tally
 
@@ -113,6 +114,32 @@ def _cleaned(result: Cleaned, out: Printer) -> None:
         result.restored and f"Back in: {listing(result.restored, MOST_NAMED)}.",
         result.dry_run and f"Newly set aside: {listing(result.newly_excluded) or 'none'}.",
     )
+
+
+@describe.register
+def _reviewed(result: Reviewed, out: Printer) -> None:
+    count, is_list = counted(len(result.decisions), "decision"), result.decision == "list"
+    told = {"list": f"The log has {count}.", "undo": f"Took back {count}."}
+    out.say(
+        "Review",
+        told.get(result.decision, f"Logged {count}."),
+        result.skipped and f"{counted(result.skipped, 'item')} had no suggestion to accept.",
+    )
+    if shown := result.decisions if is_list else result.decisions[-MOST_NAMED:]:
+        rows = [
+            [
+                one.number,
+                one.time[:16].replace("T", " "),
+                f"{one.name} {one.box or ''}".strip(),
+                f"{one.decision} (lapsed)" if one.lapsed else one.decision,
+                one.label or "",
+                one.replaced,
+                one.made_in,
+            ]
+            for one in shown
+        ]
+        out.gap()
+        out.table(["", "UTC", "Item", "Decision", "Label", "Before", "Made in"], rows, left=7)
 
 
 @describe.register

@@ -1,9 +1,10 @@
 """How lists of datasets, models and predictions read."""
 
-from wastebench.commands.list import DatasetSummary, ModelSummary
+from wastebench.commands.list import DatasetSummary
+from wastebench.commands.models import ModelSummary
 from wastebench.datasets.errors import listing
 from wastebench.evaluation.report.formats import percent
-from wastebench.runs.answers import Prediction
+from wastebench.runs.predictor import Prediction
 from wastebench.terminal.printer import Printer, describe
 
 

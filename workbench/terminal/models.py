@@ -35,12 +35,7 @@ def _evaluation(result: Evaluation, out: Printer) -> None:
         f"{interval(result.accuracy_interval)}) on {counted(result.count, 'test item')}.",
         style="bold",
     )
-    if original := result.on_original_labels:
-        out.say(
-            "",
-            f"Before review: {percent(original.accuracy)} "
-            f"({interval(original.accuracy_interval)}) on {counted(original.count, 'item')}.",
-        )
+    out.say("", f"Always guessing the largest class would score {percent(result.baseline)}.")
     out.tables([class_table(result)])
     worst = [f"{pair.first}:{pair.second} ({pair.count})" for pair in result.worst_confusions]
     out.say("", worst and f"Most confused: {listing(worst[:3])}.")

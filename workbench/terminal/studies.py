@@ -1,6 +1,6 @@
 """How comparisons, robustness, impact and reproductions read."""
 
-from wastebench.commands.report import Compared
+from wastebench.commands.compare import Compared
 from wastebench.evaluation.report.comparison import conclusion, difference_table, summary_table
 from wastebench.evaluation.report.document import Table, Text
 from wastebench.evaluation.report.files import Summarised

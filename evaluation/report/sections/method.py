@@ -18,8 +18,13 @@ def method(content: Content) -> Iterator[Block]:
         f"allow for the test items falling into {counted(result.group_count, 'group')}. It covers "
         "the luck of which items were tested, not how the model would do on photos taken elsewhere."
     ]
-    if run.model != IMPORTED:
-        sentences.append("Test items chose no setting of the model.")
+    if run.model != IMPORTED and run.tuned_on == 0:
+        sentences.append(
+            "Its settings were given after earlier runs had been scored. If those scores chose "
+            "them, the figures are too high."
+            if run.set_by_hand
+            else "Test items chose no setting of the model."
+        )
     sentences.append(
         "Specificity and AUC set each class against the rest, and means are over the classes that "
         "have test items."

@@ -30,12 +30,9 @@ def lead(content: Content) -> Iterator[Block]:
     else:
         how = ", none of which it trained on"
     tested = counted(result.count, "test item")
-    yield Text(f"The model was right on {result.correct:,} of {tested}{how}.")
-    if original := result.on_original_labels:
-        yield Text(
-            "People have since reviewed test items. On the original labels and items, the accuracy "
-            f"is {percent(original.accuracy)} ({interval(original.accuracy_interval)}; "
-            f"{counted(original.count, 'item')})."
-        )
+    yield Text(
+        f"The model was right on {result.correct:,} of {tested}{how}. Always guessing the largest "
+        f"class would score {percent(result.baseline)}."
+    )
     for note in filter(None, [hazard_warning(result.slices), *result.notes]):
         yield Text(note, "note")

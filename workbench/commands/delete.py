@@ -1,0 +1,47 @@
+"""delete: remove a dataset, a run, or the unfinished trainings."""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+from wastebench.command import command
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.predictions import find_run, sweep_unlisted, unlist_run
+from wastebench.datasets.store.views import save_views
+from wastebench.models.unfinished import discard_unfinished
+from wastebench.options import DeleteOptions
+
+
+@dataclass(frozen=True)
+class Deleted:
+    dataset: str
+    run: str | None
+    unfinished: bool
+
+
+@command
+def delete(name: str, **options: Unpack[DeleteOptions]) -> Deleted:
+    """Delete a dataset with its decisions and runs, or only a part of it. Source files stay.
+
+    Args:
+        name: The dataset.
+
+    Returns:
+        What was deleted.
+    """
+    run, unfinished = options["run"], options["unfinished"]
+    if run is not None and unfinished:
+        raise WastebenchError("Give --run or --unfinished, not both.")
+    store = Store.open(name)
+    if unfinished:
+        discard_unfinished(store.unfinished_folder)
+    elif run is None:
+        store.delete()
+    else:
+        with store.editing():
+            try:
+                unlist_run(store, find_run(store, run))
+            finally:  # If it is not found, a killed command may have got that far.
+                save_views(store, store.state.runs[-1] if store.state.runs else None)
+                sweep_unlisted(store)
+    return Deleted(name, run, unfinished)

@@ -1,0 +1,62 @@
+"""Keeping a dataset's groups of copies and repeated shots up to date."""
+
+import pandas as pd
+
+from wastebench.datasets.curation.audit import find_groups
+from wastebench.datasets.items import fingerprint, images_of, photos_of, readable
+from wastebench.datasets.store.dataset import Store
+from wastebench.models.provenance import audit_digest
+
+GROUPED, GROUPED_AFRESH = "groups", "groups afresh"
+"""Keys in the state's `done`. The second is there while the groups are those of a first audit."""
+_COLUMNS = ["copy_group", "shot_group"]
+
+
+def update_groups(store: Store, *, force: bool = False) -> None:
+    """Give new items their groups. Old groups stay, unless a new item or a new copy joins them."""
+    before, done = store.items(), store.state.done
+    items = readable(before)
+    is_new, inputs = items["shot_group"].isna(), _inputs(items)
+    if items.empty or (done.get(GROUPED) == inputs and not is_new.any() and not force):
+        return
+    is_same_code = done.get(GROUPED, "").startswith(audit_digest())
+    after = _grouped(store, before, afresh=is_new.all(), recheck_copies=force or not is_same_code)
+    store.write(before, after, with_state=True)
+
+
+def regrouped(store: Store, items: pd.DataFrame) -> pd.DataFrame:
+    """`items` with a first audit's groups. The caller stores them with the state."""
+    present = readable(items)
+    is_fresh = store.state.done.get(GROUPED_AFRESH) == _inputs(present)
+    if present.empty or (is_fresh and present["shot_group"].notna().all()):
+        return items
+    return _grouped(store, items, afresh=True)
+
+
+def _inputs(items: pd.DataFrame) -> str:
+    return audit_digest() + fingerprint(items[["content_hash", "photo_hash", "given_group"]])
+
+
+def _grouped(
+    store: Store, everything: pd.DataFrame, *, afresh: bool, recheck_copies: bool = False
+) -> pd.DataFrame:
+    from wastebench.models.embedding import Embedder
+
+    items = readable(everything).sort_values(["content_hash", "name"])
+    images = images_of(items)
+    found = find_groups(
+        images,
+        Embedder.identity(Embedder().embed(images)).copy(),
+        items["source_label"].fillna("").to_numpy(str),
+        photos_of(items),
+        store.memory,
+        given=items["given_group"].tolist(),
+        earlier=None if afresh else items[_COLUMNS],
+        recheck_copies=recheck_copies,
+    )
+    store.state.done.pop(GROUPED_AFRESH, None)
+    steps = [GROUPED, GROUPED_AFRESH] if afresh else [GROUPED]
+    store.state.done |= dict.fromkeys(steps, _inputs(items))
+    # An item that is gone was compared with none of the new ones, so it comes back as new.
+    found = found.set_axis(items.index).reindex(everything.index).astype(object)
+    return everything.assign(**{name: it.where(it.notna(), None) for name, it in found.items()})
