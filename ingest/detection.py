@@ -34,6 +34,7 @@ def read_source(source: SourceFiles) -> Listing:
         listing = _read(readers[source.format], source)
         if not listing.entries:
             raise nothing_found(source, [listing])
+        _check_label_field(source, listing)
         if readers[source.format].of_annotations and not _has_labels(listing):
             listing = _with_labels_from_names(listing, source, readers)
     name_groups(listing)
@@ -73,6 +74,7 @@ def _detect(source: SourceFiles, readers: dict[str, Reader]) -> Listing:
         raise nothing_found(source, readings)
 
     chosen = _best(source, found, readers) if found else _by_names(source, readers)
+    _check_label_field(source, chosen)
     if found and not _has_labels(chosen):
         chosen = _with_labels_from_names(chosen, source, readers)
     elif found and not source.only and len(source.layout.classes) > 1:
@@ -80,6 +82,16 @@ def _detect(source: SourceFiles, readers: dict[str, Reader]) -> Listing:
     if not source.only:
         check_explained(source, chosen, readings, readers[chosen.format].of_annotations)
     return chosen
+
+
+def _check_label_field(source: SourceFiles, listing: Listing) -> None:
+    """One table may lack the column, as a contest's test list does, but not all."""
+    if source.label_field and listing.used and not listing.classes:
+        titles = {title for entry in listing.entries for title in entry.fields}
+        raise WastebenchError(
+            f"{min(listing.used).path} has no column '{source.label_field}' with labels in it; "
+            f"choose from {listed(sorted(titles)) or 'none'}."
+        )
 
 
 def _has_labels(listing: Listing) -> bool:

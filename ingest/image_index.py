@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.taxonomy.rules import code_key
 from wastebench.ingest.files import File
-from wastebench.ingest.split_names import split_in_folders, split_in_name
+from wastebench.ingest.split_names import split_in_folders, split_in_name, split_named
 
 UPLOAD_PREFIX = re.compile(r"^(?!20\d\d[01]\d[0-3]\d)[0-9a-f]{8}-")
 """What Label Studio puts before a photo's name, in every export. A date is not one."""
@@ -90,7 +90,7 @@ def _best(rivals: list[File], wanted: PurePosixPath, annotation: File) -> File |
 
 def _of_another_part(image: File, wanted: PurePosixPath, annotation: File) -> bool:
     """Parts often number their photos alike, so test/1.jpg must not stand in for train/1.jpg."""
-    meant = split_in_folders(File(annotation.path, wanted)) or split_in_folders(annotation)
+    meant = next(filter(None, map(split_named, wanted.parts[-3:-1])), split_in_folders(annotation))
     return meant is not None and split_in_folders(image) not in (meant, None)
 
 

@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.errors import listing as listed
 from wastebench.datasets.images import IMAGE_SUFFIXES
 from wastebench.datasets.taxonomy.names import bin_named, fold
 from wastebench.datasets.text import Row, Sheet, UnreadableText
@@ -158,10 +156,6 @@ def add_rows(
     header, body = sheet.rows[0], body_of(sheet)
     titles = ["" if at in skip else plain_title(title) for at, title in enumerate(header)]
     columns = _roles(titles, source.label_field)
-    if source.label_field and "label" not in columns:
-        raise WastebenchError(
-            f"{file.path} has no column '{source.label_field}'; choose from {listed(header)}."
-        )
     mark = decimal_mark(sheet)
     boxes, box_columns = read_boxes(titles, body, mark or ".")
     taken = {*columns.values(), *box_columns, *skip}

@@ -227,7 +227,15 @@ def mask(format="PNG"):
 
 
 @pytest.mark.parametrize(
-    "place", ["{}/masks/{}.png", "{}/{}_mask.png", "{}/{}_L.png", "Y/{}/{}.png", "{}/gt/{}.jpg"]
+    "place",
+    [
+        "{}/masks/{}.png",
+        "{}/{}_mask.png",
+        "{}/{}_L.png",
+        "Y/{}/{}.png",
+        "{}/gt/{}.jpg",
+        "{}/mask-{}.png",
+    ],
 )
 def test_masks_are_not_items(tmp_path, place):
     for stem, label in LABELS.items():
@@ -239,10 +247,11 @@ def test_masks_are_not_items(tmp_path, place):
 def test_masks_alone_are_named_and_face_masks_are_a_class(tmp_path):
     write_images(tmp_path, "set/images/1.jpg", "faces/masks/1.jpg", "faces/gloves/1.jpg")
     write(tmp_path / "set/masks/1.png", mask())
+    write(tmp_path / "faces/masks/1.png", encoded(Image.new("RGB", (40, 40), "white"), "PNG"))
     with pytest.raises(WastebenchError, match=r"masks/1\.png"):
         read(tmp_path / "set")
     assert read(tmp_path / "set", format="flat") == [("images/1.jpg", None, None)]
-    assert listing_of(tmp_path / "faces").classes == {"masks", "gloves"}
+    assert [label for _, label, _ in read(tmp_path / "faces")] == ["gloves", "masks", "masks"]
 
 
 def groups(root, *names):

@@ -225,6 +225,17 @@ def test_lists_that_cannot_be_trusted(tmp_path):
     assert read(path, label_field="Stuff") == [("a.jpg", "can", None)]
 
 
+def test_a_contests_test_list_needs_no_label_column(tmp_path):
+    write_images(tmp_path, "train/1.jpg", "test/1.jpg")
+    write(tmp_path / "train.csv", "id,stuff\n1,can")
+    write(tmp_path / "test.csv", "id,who\n1,me")
+    write(tmp_path / "sample_submission.csv", "id,stuff\n1,jar")
+    expected = [("test/1.jpg", None, "test"), ("train/1.jpg", "can", "train")]
+    assert read(tmp_path, label_field="stuff") == expected
+    with pytest.raises(WastebenchError, match=r"no column 'kind'.*stuff, who"):
+        read(tmp_path, label_field="kind")
+
+
 def test_a_list_that_contradicts_the_class_folders_is_ambiguous(tmp_path):
     write_images(tmp_path, "glass/1.jpg", "paper/1.jpg")
     write(tmp_path / "predictions.csv", "path,label\nglass/1.jpg,paper\npaper/1.jpg,paper")

@@ -1,5 +1,7 @@
 """Tables with a column of 0 and 1 for each class, such as Roboflow's _classes.csv."""
 
+from functools import partial
+
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.taxonomy.published import are_waste_classes
 from wastebench.datasets.text import Row, Sheet, read_sheets, to_number
@@ -24,20 +26,25 @@ _MOST = 0.8
 
 @register("one-hot", "a table with a column for each class")
 def read_one_hot(source: SourceFiles, listing: Listing) -> None:
-    if source.label_field:
-        return
+    if not source.label_field:
+        _add_files(source, listing, is_asked=False)
+        if not listing.entries and source.format == listing.format:
+            _add_files(source, listing, is_asked=True)
+
+
+def _add_files(source: SourceFiles, listing: Listing, *, is_asked: bool) -> None:
     for file in source.annotations(".csv", ".tsv", *WORKBOOK_SUFFIXES):
-        is_sure = fold(file.name.stem) == "_classes" or source.format == listing.format
-
-        def is_header(row: Row, is_sure: bool = is_sure) -> bool:
-            titles = set(map(plain_title, row))
-            has_label = not is_sure and titles & set(LABEL_TITLES)
-            return len(row) > 1 and bool(titles & set(PATH_TITLES)) and not has_label
-
-        if is_sure or "submission" not in fold(file.name.stem):
+        is_sure = is_asked or fold(file.name.stem) == "_classes"
+        if "submission" not in fold(file.name.stem):
             with listing.reading(file):
-                for sheet in read_sheets(file.path, is_header):
+                for sheet in read_sheets(file.path, partial(_is_header, is_sure=is_sure)):
                     _add_sheet(sheet, file, source, listing, is_sure)
+
+
+def _is_header(row: Row, *, is_sure: bool) -> bool:
+    titles = set(map(plain_title, row))
+    has_label = not is_sure and titles & set(LABEL_TITLES)
+    return len(row) > 1 and bool(titles & set(PATH_TITLES)) and not has_label
 
 
 def _add_sheet(
