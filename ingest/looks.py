@@ -23,8 +23,8 @@ from wastebench.datasets.progress import tracked_map
 
 _SIDE = 14
 _ROW = np.dtype([("key", "S32"), ("look", np.uint8, (_SIDE, _SIDE, 3))])
-# In grey levels. Saving again moves no cell this far, and another object moves some much further.
-_TOLERANCE = 8
+# In grey levels. Saving a photo again seldom moves a cell by 10, and a second shot by under 18.
+_TOLERANCE = 12
 
 
 def look_of(pixels: np.ndarray) -> np.ndarray:
