@@ -96,7 +96,7 @@ def _extract(archive: Path, folder: Path) -> None:
 def _zip_members(archive: Path) -> Iterator[Member]:
     with zipfile.ZipFile(archive) as opened:
         members = [member for member in opened.infolist() if not member.is_dir()]
-        _check_limits(archive, len(members), sum(member.file_size for member in members))
+        check_limits(archive, len(members), sum(member.file_size for member in members))
         for member in members:
             marked = member.flag_bits & _UTF8_FLAG or member.filename.isascii()
             name = member.filename if marked else member.orig_filename.encode("cp437")
@@ -108,7 +108,7 @@ def _tar_members(archive: Path) -> Iterator[Member]:
     with tarfile.open(archive, encoding="utf-8") as opened:
         for count, member in enumerate(opened, start=1):
             size += member.size
-            _check_limits(archive, count, size)
+            check_limits(archive, count, size)
             try:
                 # A link gives the content of the entry that it names, and is never made on disk.
                 content = opened.extractfile(member)
@@ -116,12 +116,12 @@ def _tar_members(archive: Path) -> Iterator[Member]:
                 raise _points_outside(archive, member.name) from None
             if content is not None:
                 size += content.seek(0, 2) - content.seek(0) if not member.isfile() else 0
-                _check_limits(archive, count, size)
+                check_limits(archive, count, size)
                 name = member.name
                 yield name if name.isascii() else name.encode(errors="surrogateescape"), content
 
 
-def _check_limits(archive: Path, entries: int, size: int) -> None:
+def check_limits(archive: Path, entries: int, size: int) -> None:
     too_large = size > ALWAYS_ALLOWED_BYTES and size > MAX_EXPANSION * archive.stat().st_size
     if too_large or entries > MAX_ENTRIES:
         raise WastebenchError(

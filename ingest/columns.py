@@ -6,14 +6,16 @@ from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
 from itertools import islice
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from wastebench.datasets.dates import read_days
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.taxonomy.names import fold, words_of
 from wastebench.datasets.text import Sheet
 from wastebench.ingest.listing import Entry, Listing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SHARED = ("camera", "day")
 """Columns that fill in a field which every dataset has."""
@@ -26,6 +28,7 @@ _WITH_COMMA = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([. '][0-9]{3})+)(,[0-9]+)?"
 _NO_NUMBER = ("", "nan", "n/a", "#n/a", "#div/0!", "#value!")
 _ROWS_TO_TELL = 500
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
+_MAY_BE_CODE = re.compile(r"[0-9_-]{11,}|[0-9]+|[0-9]{1,2}([.-][0-9]{1,2}){2}")
 _TIME_OF_DAY = re.compile(r"(?<![0-9:])[0-9]{1,2}:[0-9]{2}(?![0-9]).*")
 
 
@@ -67,9 +70,9 @@ def respell_dates(listing: Listing) -> None:
         for title, value in entry.fields.items():
             columns.setdefault(title, set()).add(str(value))
     for title, values in columns.items():
-        # A number such as 20260501 may be an id, unless its column says otherwise.
+        # 20260501 may be an id and 15.01.02 a waste code, unless the column's title says otherwise.
         is_titled = {"day", "date", "datum", "日期"} & set(words_of(title))
-        if not is_titled and any(re.fullmatch("[0-9_-]{11,}|[0-9]+", it) for it in values):
+        if not is_titled and any(map(_MAY_BE_CODE.fullmatch, values)):
             continue
         try:
             dates = _iso_dates(sorted(values), with_time=fold(title) != "day")
@@ -98,8 +101,10 @@ def _iso_dates(texts: list[str], *, with_time: bool) -> dict[str, str]:
     return dates
 
 
-def extra_columns(entries: Sequence[Entry], is_taken: Callable[[str], bool]) -> pd.DataFrame:
+def extra_columns(entries: Sequence[Entry], is_taken: Callable[[str], bool]) -> "pd.DataFrame":
     """A column for each field that any entry has, under a name that FiftyOne accepts."""
+    import pandas as pd
+
     columns: dict[str, pd.Series] = {}
     for title in dict.fromkeys(title for entry in entries for title in entry.fields):
         name = re.sub(r"\W+", "_", fold(title)).strip("_") or "column"

@@ -6,7 +6,7 @@ from typing import Any
 
 from wastebench.datasets.progress import track
 from wastebench.datasets.text import UnreadableText
-from wastebench.ingest.archives import extracted
+from wastebench.ingest.archives import check_limits, extracted
 from wastebench.ingest.files import File
 from wastebench.ingest.tables import open_parquet
 
@@ -34,13 +34,15 @@ def embedded_images(file: File, column: str) -> dict[int, File]:
     """
 
     def write(folder: Path) -> None:
-        rows = records(file, [column])
+        rows, size = records(file, [column]), 0
         for number, row in enumerate(track(rows, f"Unpacking {file.name.name}", None)):
             if (
                 content := row[column].get("bytes")
                 if isinstance(row[column], dict)
                 else row[column]
             ):
+                size += len(content)
+                check_limits(file.path, number, size)
                 (folder / f"{number:06}{_SUFFIXES.get(content[:4], '.jpg')}").write_bytes(content)
 
     paths = extracted(file.path, write).iterdir()

@@ -11,6 +11,7 @@ from PIL import Image
 
 from helpers import boxes, encoded, listing_of, read, write, write_images
 from wastebench import WastebenchError
+from wastebench.ingest import archives
 from wastebench.ingest.embedded import records
 from wastebench.ingest.files import find_files
 
@@ -101,6 +102,13 @@ def test_one_large_row_group_is_not_held_in_memory(tmp_path):
     before = pa.total_allocated_bytes()
     rows = records(find_files(tmp_path).others[0], ["image"])
     assert max(pa.total_allocated_bytes() - before for _ in rows) < 10_000_000
+
+
+def test_a_shard_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "ALWAYS_ALLOWED_BYTES", 1 << 20)
+    pq.write_table(pa.table({"image": [bytes(100_000)] * 100}), tmp_path / "a.parquet")
+    with pytest.raises(WastebenchError, match="past the limit"):
+        read(tmp_path)
 
 
 @pytest.mark.parametrize(

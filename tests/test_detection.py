@@ -13,6 +13,7 @@ from PIL import Image
 
 from helpers import MATERIALS, encoded, listing_of, read, voc, write, write_images
 from wastebench import WastebenchError
+from wastebench.ingest import readers, registry
 from wastebench.ingest.layout import read_layout
 
 STEMS = [f"IMG_{number:04}" for number in range(6)]
@@ -281,3 +282,30 @@ def test_frames_of_one_clip_share_a_group(tmp_path):
     assert groups(tmp_path / "many", *names) == [[0, 1], [2, 3], [4, 5], [6, 7]]
     assert groups(tmp_path / "few", *names[:4]) == []
     assert "too few clips" in listing_of(tmp_path / "few").notes[0]
+
+
+NEW_READER = """
+from wastebench.ingest.listing import Entry, Listing
+from wastebench.ingest.registry import register
+from wastebench.ingest.source_files import SourceFiles
+
+
+@register("tags", "a tag file for each photo")
+def read_tags(source: SourceFiles, listing: Listing) -> None:
+    for file in source.annotations(".tag"):
+        with listing.reading(file):
+            if image := source.images.beside(file):
+                listing.entries.append(Entry(image, label=source.text(file).strip()))
+                listing.used.add(file)
+"""
+
+
+def test_a_new_reader_is_one_new_file(tmp_path, monkeypatch):
+    source = write_images(tmp_path / "in", "images/a.jpg")
+    write(source / "a.tag", "can")
+    with pytest.raises(WastebenchError, match=r"a\.tag"):
+        read(source)
+    folder = write(tmp_path / "readers/tags.py", NEW_READER).parent
+    monkeypatch.setattr(registry, "_READERS", registry.all_readers())
+    monkeypatch.setattr(readers, "__path__", [*readers.__path__, str(folder)])
+    assert read(source) == read(source, format="tags") == [("images/a.jpg", "can", None)]
