@@ -17,7 +17,10 @@ MARK = "<!-- Generated from the code by docs/generate.py. Do not edit. -->"
 def commands_page() -> str:
     commands = typer.main.get_command(app).commands
     lines = [MARK, "# Commands", ""]
-    lines += ["Every command also takes `--json` and `--help`. See [how they behave](usage.md).", ""]
+    lines += [
+        "Every command also takes `--json` and `--help`. See [how they behave](usage.md).",
+        "",
+    ]
     lines += _table(
         ["Command", "What it does"],
         [[f"[`{name}`](#{name})", command.help] for name, command in commands.items()],
@@ -26,7 +29,14 @@ def commands_page() -> str:
         arguments = [one for one in command.params if one.param_type_name == "argument"]
         options = [one for one in command.params if one not in arguments and one.name != "as_json"]
         usage = " ".join(["wastebench", name, *map(_argument, arguments)])
-        lines += [f"## {name}", "", command.help, "", f"`{usage}{' [OPTIONS]' * bool(options)}`", ""]
+        lines += [
+            f"## {name}",
+            "",
+            command.help,
+            "",
+            f"`{usage}{' [OPTIONS]' * bool(options)}`",
+            "",
+        ]
         rows = [[f"`{one.metavar}`", one.help] for one in arguments]
         rows += [[f"`{_spelling(one)}`", _with_default(one)] for one in options]
         lines += _table(["Argument or option", "Meaning"], rows) if rows else []
@@ -62,7 +72,9 @@ def _spelling(option) -> str:
 
 def _with_default(option) -> str:
     if option.is_flag:
-        return f"Do not {option.help[0].lower()}{option.help[1:]}" if option.default else option.help
+        return (
+            f"Do not {option.help[0].lower()}{option.help[1:]}" if option.default else option.help
+        )
     repeat = " It can be repeated." * option.multiple
     return option.help + repeat + ("" if option.default is None else f" Default: {option.default}.")
 
@@ -83,7 +95,9 @@ def _fields(result) -> str:
 
 def _table(header: list[str], rows: list[list[str]]) -> list[str]:
     def line(cells: list[str]) -> str:
-        return "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |"
+        return (
+            "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |"
+        )
 
     return [line(header), "|---" * len(header) + "|", *map(line, rows), ""]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.errors import listing as listed
 from wastebench.datasets.taxonomy.names import fold
-from wastebench.datasets.taxonomy.published import are_waste_classes
+from wastebench.datasets.taxonomy.published import are_waste_classes, usual_bin
 from wastebench.ingest.classes import name_classes
 from wastebench.ingest.columns import respell_dates
 from wastebench.ingest.explained import check_explained, nothing_found
@@ -128,15 +128,16 @@ def _best(source: SourceFiles, found: list[Listing], readers: dict[str, Reader])
 def _by_names(source: SourceFiles, readers: dict[str, Reader]) -> Listing:
     """The labels in the folders' names, or if those give none, in the photos' own."""
     folders = _read(readers["folders"], source)
-    if len(folders.classes) > 1 or are_waste_classes(folders.classes):
+    if len(folders.classes) > 1 or any(map(usual_bin, folders.classes)):
         return folders
     named = _read(readers["file-names"], source)
     if len(named.classes) > 1 and are_waste_classes(named.classes):
         return named
-    if len(named.classes) > 1:
-        folders.notes.append(
+    if len(named.classes) > 1 and not are_waste_classes(folders.classes):
+        folders.notes.insert(
+            0,
             f"The photos' names hold {listed(sorted(named.classes), 5)}. "
-            "If those are classes, ingest with --format file-names."
+            "If those are classes, ingest with --format file-names.",
         )
     return folders
 
@@ -173,11 +174,13 @@ def _with_labels_from_names(
     for entry in chosen.entries:
         for title, value in entry.fields.items():
             columns.setdefault(title, set()).add(str(value))
-    # Numbered folders may be shards, and a column of kinds of waste outweighs "site_a".
+    # Numbered folders may be shards, and a column of waste or of JSON outweighs "site_a".
     could_be_classes = len(named.classes) > 1 and (
         is_list or not "".join(named.classes).isdecimal()
     )
-    has_rival = any(map(are_waste_classes, columns.values())) and is_list
+    has_rival = is_list and any(
+        are_waste_classes(values) or max(values).startswith("{") for values in columns.values()
+    )
     if are_waste_classes(named.classes) or (could_be_classes and not has_rival):
         return _merged(named, chosen)
     if columns and is_list:

@@ -2,7 +2,7 @@
 
 from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.errors import listing as listed
-from wastebench.datasets.taxonomy.names import fold
+from wastebench.datasets.taxonomy.names import fold, words_of
 from wastebench.datasets.taxonomy.published import are_waste_classes
 from wastebench.ingest.files import MISNAMED, File
 from wastebench.ingest.listing import Listing
@@ -13,6 +13,8 @@ from wastebench.ingest.unread import is_named_as_labels, photos_meant, text_of, 
 SUBSTANTIAL_SHARE = 0.2
 _SUBSTANTIAL_COUNT = 1000
 """Enough whatever the source's size, since only the start of a huge file is searched."""
+_GLANCE = 100_000
+_MOST_GLANCES = 50
 
 
 def check_explained(
@@ -52,22 +54,24 @@ def check_explained(
     failures = sum(len(it.unmatched) + len(it.refused) for it in lost)
     if lost and (len(chosen.classes) < 2 or 2 * failures > len(photos)):
         raise nothing_found(source, lost)
-    if suspects := [file for file in unread if _is_suspect(file, chosen.classes, file in reasons)]:
+    likeliest = sorted(unread, key=is_named_as_labels, reverse=True)[:_MOST_GLANCES]
+    if suspects := [it for it in likeliest if _is_suspect(it, chosen.classes, it in reasons)]:
         raise _unread(source, suspects, "may hold the labels", reasons)
     chosen.refused |= {file: reasons[file] for file in unread if file in reasons}
 
 
 def _is_suspect(file: File, classes: set[str], is_damaged: bool) -> bool:
     """Whether a file that names no photo could still label them, as by their order."""
-    if len(classes) < 2:
-        # One folder that is not named after any waste is more likely a wrapper than a class.
-        is_data = bool(classes) and file.name.suffix.lower() != ".txt"
-        return is_data or is_named_as_labels(file) or is_damaged
-    if not is_named_as_labels(file):
-        return False
+    text, is_data = text_of(file)[:_GLANCE], file.name.suffix.lower() != ".txt"
     # A file that lists the folders' names bears them out.
-    text = text_of(file)
-    return is_damaged or 2 * sum(fold(name) in text for name in classes) <= len(classes)
+    named = sum(fold(name) in text for name in classes)
+    if len(classes) > 1 and 2 * named > len(classes) and not is_damaged:
+        return False
+    # One folder that is not named after any waste is more likely a wrapper than a class.
+    if (len(classes) == 1 and is_data) or (len(classes) < 2 and is_damaged):
+        return True
+    waste = [word for word in set(words_of(text)) if is_data and are_waste_classes([word])]
+    return is_named_as_labels(file) or len(waste) > 1
 
 
 def _unread(

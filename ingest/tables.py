@@ -109,7 +109,10 @@ def image_column(header: Row, body: Sequence[Row], find: FindImage) -> int | Non
     def evidence(at: int) -> tuple[int, int, int]:
         named = sum(is_image_name(row[at]) for row in sample)
         is_usual = titles[at] in PATH_TITLES
-        hits = sum(find(row[at]) is not None for row in sample) if named or is_usual else 0
+        found = {find(row[at]) for row in sample if named or is_usual or not row[at].isdecimal()}
+        hits = len(found - {None})
+        # Under another title, a few words that match a photo's stem are chance.
+        hits = hits if named or is_usual or 2 * hits > len(sample) > 1 else 0
         return hits, named, -PATH_TITLES.index(titles[at]) if is_usual else -len(PATH_TITLES)
 
     best = max(range(len(header)), key=evidence, default=None)

@@ -65,6 +65,7 @@ UNSUPPORTED = {
     "pickle": lambda root: write(root / "meta.pkl", pickle.dumps(LABELS)),
     "sqlite": database,
     "names in an array": array("x.npy", STEMS),
+    "labels by id": lambda root: write(root / "meta.json", json.dumps(dict(enumerate(MATERIALS)))),
     "labels by order": array("imagelabels.npy", [0, 1, 2] * 2),
 }
 
@@ -106,6 +107,20 @@ def test_a_table_that_numbers_its_rows_does_not_label_numbered_photos(tmp_path):
     write_images(tmp_path, "glass/1.jpg", "glass/2.jpg", "paper/3.jpg")
     write(tmp_path / "stock.csv", "id,type\n1,bale\n2,loose\n3,bale\n")
     assert listing_of(tmp_path).classes == {"glass", "paper"}
+
+
+def test_a_column_of_json_is_not_passed_over_for_folders_of_sites(tmp_path):
+    write_images(tmp_path, "north/1.jpg", "south/2.jpg")
+    write(tmp_path / "via.csv", 'filename,region\n1.jpg,"{""t"": 1}"\n2.jpg,"{""t"": 2}"')
+    with pytest.raises(WastebenchError, match=r"via\.csv.*--format folders"):
+        read(tmp_path)
+
+
+def test_lists_of_bare_names_give_class_folders_their_split(tmp_path):
+    write_images(tmp_path, "images/glass/a1.jpg", "images/paper/a2.jpg")
+    write(tmp_path / "meta/train.txt", "glass/a1")
+    write(tmp_path / "meta/test.txt", "paper/a2")
+    assert [row[1:] for row in read(tmp_path)] == [("glass", "train"), ("paper", "test")]
 
 
 def test_the_reading_that_explains_far_more_is_taken(tmp_path):
@@ -211,6 +226,11 @@ def test_the_class_in_the_files_name(tmp_path, pattern):
     write_images(tmp_path, *(f"all/{pattern.format(it, n)}.jpg" for it in classes for n in (1, 2)))
     listing = listing_of(tmp_path)
     assert Counter(entry.label for entry in listing.entries) == dict.fromkeys(classes, 2)
+
+
+def test_a_wrapper_that_mentions_waste_does_not_hide_the_files_classes(tmp_path):
+    write_images(tmp_path, *(f"Trash_Photos/{it}_{n}.jpg" for it in MATERIALS for n in (1, 2)))
+    assert listing_of(tmp_path).classes == set(MATERIALS)
 
 
 def test_names_that_may_not_be_classes_are_only_offered(tmp_path):

@@ -45,7 +45,9 @@ def source(tmp_path):
         CLEAN.replace("/", "\\"),
         CLEAN.replace("img/", "D:\\work\\img\\"),
         CLEAN.replace("img/", "").replace(".jpg", "").replace("path", "id"),
+        CLEAN.replace("img/", "").replace(".jpg", "").replace("path", "sample"),
         CLEAN.removeprefix("path,label\n"),
+        ",img/a.jpg,玻璃瓶,\n,img/b c.jpg,NA,",
         CLEAN + "img/a.jpg,玻璃瓶\n",
     ],
 )

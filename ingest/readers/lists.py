@@ -13,7 +13,7 @@ from wastebench.ingest.files import File
 from wastebench.ingest.listing import Entry, Listing
 from wastebench.ingest.registry import register
 from wastebench.ingest.source_files import SourceFiles
-from wastebench.ingest.split_names import split_named
+from wastebench.ingest.split_names import split_in_words, split_named
 from wastebench.ingest.tables import (
     LABEL_TITLES,
     PATH_TITLES,
@@ -61,12 +61,21 @@ def _sheets(file: File, source: SourceFiles) -> list[Sheet]:
         return [Sheet(parquet_rows(file.path))]
     sheets = read_sheets(file.path, is_start)
     if not sheets and suffix in (".txt", ".csv"):
-        lines = [
-            _LINE.fullmatch(line.strip()) for line in source.text(file).splitlines() if line.strip()
-        ]
-        rows = [[line[1], line[2] or ""] for line in lines if line and is_image_name(line[1])]
-        sheets = [Sheet(rows)] if 2 * len(rows) > len(lines) else []
+        sheets = _lines(file, source)
     return [_with_header(it, file) if any(map(is_image_name, it.rows[0])) else it for it in sheets]
+
+
+def _lines(file: File, source: SourceFiles) -> list[Sheet]:
+    """Lines such as "a.jpg glass", or in a list for one part, names such as "glass/a" alone."""
+    lines = [line.strip() for line in source.text(file).splitlines() if line.strip()]
+    found = filter(None, map(_LINE.fullmatch, lines))
+    rows = [[line[1], line[2] or ""] for line in found if is_image_name(line[1])]
+    if 2 * len(rows) > len(lines):
+        return [Sheet(rows)]
+    is_for_folders = split_in_words(file.name.stem) and len(source.layout.classes) > 1
+    if lines and is_for_folders and source.images.named(lines[0], file):
+        return [Sheet([["path"], *([line] for line in lines)])]
+    return []
 
 
 def _with_header(sheet: Sheet, file: File) -> Sheet:
@@ -76,9 +85,9 @@ def _with_header(sheet: Sheet, file: File) -> Sheet:
         for cell in sheet.rows[0]
     ]
     # Spreadsheets pad rows with empty cells.
-    while len(roles) > 2 and not any(any(row[len(roles) - 1 :]) for row in sheet.rows):
-        roles.pop()
-    if len(set(roles)) < len(roles):
+    filled = {at for row in sheet.rows for at, cell in enumerate(row) if cell}
+    roles = [role if at in filled else "" for at, role in enumerate(roles)]
+    if any(roles.count(role) > 1 for role in roles if role):
         raise UnreadableText(file.path, "it has no header line to say which column holds the label")
     labels = [row[roles.index("label")] for row in sheet.rows if "label" in roles[: len(row)]]
     odd = [
@@ -97,16 +106,26 @@ def _add_sheet(sheet: Sheet, file: File, source: SourceFiles, listing: Listing) 
     if column is None:
         return
     names = [row[column] for row in body]
-    # Any table may number its rows, and any class folder its photos.
-    is_numbering = plain_title(sheet.rows[0][column]) == "id" and "".join(names).isdecimal()
-    is_asked = source.only or source.format or source.label_field
-    if is_numbering and not is_asked and are_waste_classes(source.layout.classes):
-        return
     photos = list(map(find, names))
+    is_numbering = plain_title(sheet.rows[0][column]) == "id" and "".join(names).isdecimal()
+    if is_numbering and _is_unrelated(sheet, photos, source):
+        return
     listing.unmatched += [
         name for name, photo in zip(names, photos, strict=True) if name and not photo
     ]
     add_rows(sheet, photos, file, source, listing, skip=[column])
+
+
+def _is_unrelated(sheet: Sheet, photos: list[File | None], source: SourceFiles) -> bool:
+    """Any table may number its rows, and any class folder its photos."""
+    classes = source.layout.classes
+    if source.only or source.format or source.label_field or len(classes) < 2:
+        return False
+    if any(fold(cell) in classes for row in sheet.rows for cell in row):
+        return False
+    if set(map(plain_title, sheet.rows[0])) & set(LABEL_TITLES):
+        return are_waste_classes(classes)
+    return 2 * len(set(photos) - {None}) <= max(len(photos), len(source.files.images))
 
 
 def _with_trashnet_names(file: File, entries: list[Entry]) -> list[Entry]:
