@@ -1,5 +1,6 @@
 """Every test runs on a MongoDB and a home of its own, never on the developer's."""
 
+import gc
 import itertools
 import os
 import shutil
@@ -39,6 +40,15 @@ def pytest_addoption(parser):
 
 def pytest_unconfigure():
     shutil.rmtree(SCRATCH, ignore_errors=True)
+
+
+def pytest_runtest_setup():
+    from wastebench.datasets.process import claim_process
+
+    claim_process()
+    # As in the command line. Else each training's collection would walk every library's objects.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -3,9 +3,10 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
 from functools import cache
+from contextlib import contextmanager, redirect_stdout
 from random import Random
+from unittest.mock import patch
 
 from PIL import Image
 
@@ -110,6 +111,21 @@ def cli(*words, stdin="", cwd=None, **environment):
     return subprocess.run(
         command, input=stdin, capture_output=True, text=True, env=merged, cwd=cwd, timeout=120
     )
+
+
+def cli_here(*words):
+    """Run a command that must succeed in this process, which saves seconds. Gives its output."""
+    from wastebench.cli import main
+
+    with (
+        patch.object(sys, "argv", ["wastebench", *map(str, words)]),
+        redirect_stdout(io.StringIO()) as output,
+    ):
+        try:
+            main()
+        except SystemExit as ended:
+            assert not ended.code
+    return output.getvalue()
 
 
 def voc(*objects, filename="", size=(64, 48), head=""):

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import ClassVar, Literal
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -17,7 +18,7 @@ class MeanColour(Adapter):
     """The class whose mean colour is nearest."""
 
     def colours(self, images):
-        return np.array([Pixels().load(image).mean(axis=(0, 1)) for image in images])
+        return np.array([cv2.mean(pixels)[:3] for pixels in map(Pixels().load, images)])
 
     def fit(self, train, validation):
         colours = self.colours(train.images)

@@ -1,14 +1,17 @@
 """Every built-in model passes the exported checks, and the checks catch what they are for."""
 
 import re
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from sklearn.svm import SVC
 
 import spies
 from helpers import MATERIALS, fitted
+from small_networks import small_networks
 from wastebench import WastebenchError
 from wastebench.datasets.pixels import Pixels
 from wastebench.models.checks import BrokenContract, check_model
@@ -28,17 +31,18 @@ LEARNING = {
     "graph-fusion": {
         "backbone": "resnet18.a1_in1k",
         "size": 64,
-        "epochs": 10,
+        "epochs": 8,
         "batch_size": 9,
         "learning_rate": 1e-3,
     },
     "pcanet-sdensenet": {"size": 32, "epochs": 12, "batch_size": 6},
     "patch-cnn": {"size": 64, "epochs": 15, "batch_size": 6, "augment": "patches:32"},
     "lenet": {"epochs": 30},
-    "fractalnet": {"epochs": 8, "batch_size": 6, "columns": 2},
+    "fractalnet": {"epochs": 12, "batch_size": 6, "columns": 2},
     "timm:resnet18.a1_in1k": {"size": 64, "epochs": 6, "batch_size": 9, "flips": True},
     "frozen:resnet18.a1_in1k": {"size": 64, "augment": "default", "balance": "smote"},
 }
+OTHERS = [name for name in known_models() if name not in LEARNING]
 HEADS = [
     *("LogisticRegression", "SVC", "LinearSVC", "RandomForestClassifier", "KNeighborsClassifier"),
     *("MLPClassifier", "SGDClassifier", "GaussianNB", "LinearDiscriminantAnalysis"),
@@ -47,12 +51,24 @@ HEADS = [
 
 @pytest.mark.parametrize("model", LEARNING)
 def test_a_built_in_model_learns_and_keeps_the_contract(model):
-    check_model(model, LEARNING[model])
+    # Half a ResNet with a linear head learns too slowly.
+    with nullcontext() if model.startswith("timm:") else small_networks():
+        check_model(model, LEARNING[model])
 
 
-@pytest.mark.parametrize("model", [name for name in known_models() if name not in LEARNING])
+@pytest.mark.parametrize("model", OTHERS)
 def test_every_other_built_in_model_keeps_it(model):
-    check_model(model, BRIEF | OTHERWISE.get(model, {"pretrained": False}), learns=False)
+    settings = BRIEF | OTHERWISE.get(model, {"pretrained": False})
+    with small_networks():
+        check_model(model, settings, learns=False)
+
+
+@pytest.mark.parametrize("model", [*OTHERS, "fractalnet"])
+def test_it_gives_a_logit_for_each_class_at_its_full_size_too(model):
+    adapter = find_model(model).create(MATERIALS)
+    with torch.device("meta"):
+        logits = adapter.build(fresh=False).eval()(torch.zeros(2, 3, adapter.side, adapter.side))
+    assert logits.shape == (2, 3)
 
 
 @pytest.mark.parametrize("head", HEADS)
@@ -139,7 +155,6 @@ def test_a_stored_head_that_holds_a_function_is_not_loaded(examples):
 
 
 def test_siglip_in_timms_form_agrees_with_its_publishers(examples):
-    import torch
     from transformers import SiglipVisionModel
 
     from wastebench.models.siglip import WIDTH, Siglip

@@ -6,6 +6,7 @@ import torch
 from safetensors.torch import load_file
 
 from helpers import MATERIALS, fitted
+from small_networks import small_networks
 from wastebench import WastebenchError
 from wastebench.models import pretrained
 from wastebench.models.engine import checkpoint, loop
@@ -72,6 +73,7 @@ def test_each_baseline_names_published_weights():
 
 
 @pytest.mark.parametrize(("count", "batch_size"), [(65, 64), (10, 64), (6, 1)])
+@small_networks()
 def test_awkward_batch_sizes_train(examples, count, batch_size):
     train = examples[0].where(np.arange(count))
     model = fitted(RESNET, train, examples[1], size=32, epochs=2, batch_size=batch_size)
@@ -79,6 +81,7 @@ def test_awkward_batch_sizes_train(examples, count, batch_size):
     assert not torch.equal(model.network.body.conv1.weight, model.build(True).body.conv1.weight)
 
 
+@small_networks()
 def test_a_seed_gives_one_model_with_or_without_workers(examples):
     before = torch.get_rng_state()
     first, forked, other = (
@@ -91,6 +94,7 @@ def test_a_seed_gives_one_model_with_or_without_workers(examples):
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
+@small_networks()
 def test_a_fit_stopped_at_any_step_ends_as_the_unbroken_one(
     examples, tmp_path, monkeypatch, optimizer
 ):

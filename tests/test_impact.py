@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from helpers import cli, write
+from helpers import cli_here, write
 from wastebench import WastebenchError
 from wastebench.evaluation.impact.accounting import Sorting, assess
 from wastebench.evaluation.impact.factors import Factors
@@ -132,7 +132,7 @@ def test_the_reports_own_tables_go_back_in_unchanged(api, job, drawn, tmp_path):
         for name in ("masses", "factors")
         for word in ("--factors", first.report.files / f"{name}.csv")
     ]
-    again = json.loads(cli("impact", job.dataset, *files, "--json").stdout)
+    again = json.loads(cli_here("impact", job.dataset, *files, "--json"))
     assert again["savings"] == json.loads(first.report.json.read_bytes())["savings"]
     new = api.impact(job.dataset, drawn.folder)
     assert new.count + len(new.unreadable) == len(api.predict(job.dataset, drawn.folder))

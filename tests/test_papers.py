@@ -13,6 +13,7 @@ from sklearn.decomposition import PCA
 from timm.models._efficientnet_blocks import SqueezeExcite
 
 from helpers import MATERIALS, drawing, fitted
+from small_networks import small_networks
 from wastebench import WastebenchError
 from wastebench.models.papers.ce_efficientnet import CeAttention, DpSafm
 from wastebench.models.papers.fusion_features import Attention, lab_histogram
@@ -129,6 +130,7 @@ def test_graph_fusion_has_the_papers_widths_and_its_ablations():
     assert size_of(whole) - size_of(bare) == attention + 512 * 1024
 
 
+@small_networks()
 def test_the_bank_holds_training_items_only(examples):
     model = fitted("graph-fusion", *examples, **SMALL_FUSION, bank=30, balance="smote")
     banked = {bytes(row.tolist()).hex() for row in model.network.hashes}
@@ -269,8 +271,9 @@ def test_the_networks_have_their_published_sizes():
     assert round(size_of(large), -5) == 118_500_000
 
 
+@small_networks()
 def test_the_report_shows_a_photos_histogram_and_neighbours(api, cleaned, table, page):
-    api.train(cleaned, model="graph-fusion", settings=SMALL_FUSION)
+    api.train(cleaned, model="graph-fusion", settings=SMALL_FUSION | {"epochs": 1})
     rows = table(cleaned)
     photo = rows.query("split == 'test'").index[0]
     page.goto(api.report(cleaned, explain=[photo]).html.as_uri())
@@ -279,7 +282,7 @@ def test_the_report_shows_a_photos_histogram_and_neighbours(api, cleaned, table,
     assert [caption.split()[0] for caption in captions[2:]] == ["attention"] * 6
     assert page.locator("#workings img").count() == 8
 
-    api.train(cleaned, model="pcanet-sdensenet", epochs=1, settings={"size": 32})
+    api.train(cleaned, model="pcanet-sdensenet", epochs=1, settings={"size": 32, "sample": 12})
     page.goto(api.report(cleaned).html.as_uri())
     assert page.locator("#workings").inner_text().count("bits") == 2 * 9 + 2
     with pytest.raises(WastebenchError, match="No photo's path"):

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from helpers import free_port
+from helpers import free_port, write
 
 WATCHED_JOB = """
 import json, os, sys, psutil
@@ -54,8 +54,13 @@ def test_the_job_runs_with_no_network_and_listens_on_loopback_only(job, drawn, t
         key: value for key, value in os.environ.items() if not any(w in key for w in ours)
     }
     port = free_port()
-    environment |= {"FIFTYONE_DATABASE_DIR": str(tmp_path), "FIFTYONE_DATABASE_NAME": f"t{port}"}
-    command = [sys.executable, "-c", WATCHED_JOB, drawn.folder, tmp_path, str(port)]
+    environment |= {
+        "FIFTYONE_DATABASE_DIR": str(tmp_path / "db"),
+        "FIFTYONE_DATABASE_NAME": f"t{port}",
+    }
+    for photo in drawn.folder.glob("[gm]*/*[a-z]1?.jpg"):
+        write(tmp_path / "photos" / photo.relative_to(drawn.folder), photo.read_bytes())
+    command = [sys.executable, "-c", WATCHED_JOB, tmp_path / "photos", tmp_path, str(port)]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, done.stderr
     found = json.loads(next(line for line in done.stdout.splitlines() if line.startswith("{")))

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import yaml
 
-from helpers import MATERIALS, cli, write
+from helpers import MATERIALS, cli_here, write
+from small_networks import small_networks
 from spies import Spy
 from wastebench import WastebenchError
 from wastebench.evaluation.reproduction import runner
@@ -82,9 +83,10 @@ def test_rows_share_trainings_and_a_second_call_goes_on(api, job, tmp_path, monk
         assert abs(2 * len(half.groups) - len(whole.groups)) <= len(whole.classes)
     assert dark.honest.results[0].auc != plain.honest.results[0].auc
     assert "not probabilities" in broken.own.not_run
-    assert "99.5%" in cli("reproduce", file, job.dataset).stdout
+    assert "99.5%" in cli_here("reproduce", file, job.dataset)
 
 
+@small_networks()
 def test_the_papers_graph_answers_by_its_company(examples):
     model = BatchGraphFusion(MATERIALS, settings=SMALL | {"epochs": 2, "batch_size": 22})
     fit_model(model, *examples)
@@ -97,7 +99,7 @@ def test_the_papers_graph_answers_by_its_company(examples):
     ("paper", "only", "options"),
     [
         ("graph-fusion", "order", {"settings": SMALL}),
-        ("pcanet-sdensenet", "entropy", {"settings": {"size": 32, "sample": 12}}),
+        ("pcanet-sdensenet", "entropy", {"settings": {"size": 32, "sample": 6}}),
         (
             "ce-efficientnetv2",
             "main",
@@ -105,6 +107,7 @@ def test_the_papers_graph_answers_by_its_company(examples):
         ),
     ],
 )
+@small_networks()
 def test_a_papers_table_is_filled_at_a_stated_smaller_budget(api, job, paper, only, options):
     found = api.reproduce(paper, job.dataset, only=[only], epochs=1, **options)
     (table,) = [one for one in found.findings if one.name == only]

@@ -9,18 +9,18 @@ import time
 import numpy as np
 import pytest
 
-from helpers import cli, drawing, encoded, write
+from helpers import cli_here, drawing, encoded, write
 from wastebench import WastebenchError
 from wastebench.datasets.store.dataset import Store
 from wastebench.models.engine import loop
 
 
-def test_a_killed_training_is_no_run_and_resumes_to_the_unbroken_result(api, cleaned, table):
+def test_a_killed_training_is_no_run_and_resumes_to_the_unbroken_result(api, cleaned, table, capfd):
     api.split(cleaned, folds=2)
-    options = {"model": "lenet", "epochs": 40, "balance": "smote", "settings": {"patience": 0}}
+    options = {"model": "lenet", "epochs": 15, "balance": "smote", "settings": {"patience": 0}}
     api.train(cleaned, run="unbroken", **options)
     words = (
-        f"train {cleaned} --run killed --model lenet --epochs 40 --balance smote --set patience=0"
+        f"train {cleaned} --run killed --model lenet --epochs 15 --balance smote --set patience=0"
     )
     folder = Store.open(cleaned).unfinished_folder
     with subprocess.Popen([sys.executable, "-m", "wastebench", *words.split()]) as process:
@@ -31,9 +31,9 @@ def test_a_killed_training_is_no_run_and_resumes_to_the_unbroken_result(api, cle
     assert (summary.runs, summary.unfinished) == (["unbroken"], ["lenet"])
     assert "pred_killed" not in table(cleaned)
 
-    resumed = cli("train", cleaned, "--resume", "--json")
-    assert json.loads(resumed.stdout)["run"] == "killed"
-    assert resumed.stderr.count("Epoch 40/40") == 2
+    capfd.readouterr()
+    assert json.loads(cli_here("train", cleaned, "--resume", "--json"))["run"] == "killed"
+    assert capfd.readouterr().err.count("Epoch 15/15") == 2
     rows = table(cleaned)
     assert rows["confidence_killed"].equals(rows["confidence_unbroken"])
     assert api.describe_dataset(cleaned).unfinished == []

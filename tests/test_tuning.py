@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import cli
+from helpers import cli_here
 from spies import Dial
 from wastebench import WastebenchError
 from wastebench.datasets.store.dataset import Store
+from wastebench.evaluation.report.plots import Plot
 from wastebench.models.registry import find_model
 from wastebench.models.tuning.space import decode, read_space
 
@@ -27,6 +28,14 @@ def shared(api, drawn):
 def dataset(shared):
     forget(shared)
     return shared
+
+
+@pytest.fixture(scope="module")
+def resplit(api, drawn):
+    """For the tests that choose their own split."""
+    api.ingest(drawn.folder, name="resplit")
+    api.clean("resplit")
+    return "resplit"
 
 
 def forget(dataset):
@@ -51,11 +60,11 @@ def test_the_papers_space_is_decoded_from_the_box():
 
 @pytest.mark.parametrize("ratio", ["5:3:2", "8:2"])
 @pytest.mark.parametrize("mode", [{"trials": 5}, {"sweep": True, "repeats": 2}])
-def test_tuning_reads_no_test_item(api, cleaned, table, ratio, mode):
-    api.split(cleaned, ratio=ratio)
-    Dial.fitted.clear()
-    api.tune(cleaned, **DIAL, **mode)
-    rows = table(cleaned).set_index("path")
+def test_tuning_reads_no_test_item(api, resplit, table, ratio, mode):
+    api.split(resplit, ratio=ratio)
+    forget(resplit)
+    api.tune(resplit, **DIAL, **mode)
+    rows = table(resplit).set_index("path")
     for model in Dial.fitted:
         assert model.predicted == model.validation
         assert set(rows.loc[list(model.train | model.validation), "split"]) <= {"train", "val"}
@@ -65,10 +74,10 @@ def test_tuning_reads_no_test_item(api, cleaned, table, ratio, mode):
     assert len(Dial.fitted) > 4
 
 
-def test_folds_leave_nothing_to_tune_on(api, cleaned):
-    api.split(cleaned, folds=3)
+def test_folds_leave_nothing_to_tune_on(api, resplit):
+    api.split(resplit, folds=3)
     with pytest.raises(WastebenchError, match="every item is a test item"):
-        api.tune(cleaned, **DIAL)
+        api.tune(resplit, **DIAL)
 
 
 def test_failures_do_not_end_a_study_and_no_point_is_trained_twice(api, dataset):
@@ -96,6 +105,8 @@ def test_failures_do_not_end_a_study_and_no_point_is_trained_twice(api, dataset)
 
 @pytest.mark.parametrize("optimizer", ["mbwo", "eo", "tpe"])
 def test_an_interrupted_study_goes_on_as_the_unbroken_one(api, dataset, monkeypatch, optimizer):
+    # The other tests draw this plot, which here would take a quarter of the time.
+    monkeypatch.setattr("wastebench.evaluation.report.tuning._searches", lambda _: Plot([]))
     options = {**DIAL, "optimizers": [optimizer], "trials": 18, "population": 4}
     unbroken = api.tune(dataset, **options)
     fits = len(Dial.fitted)
@@ -156,9 +167,9 @@ def test_a_sweep_tells_a_setting_that_matters_from_one_that_does_not(api, datase
 
 
 def test_the_command_line_gives_a_command_that_trains_the_best_point(api, dataset):
-    ran = cli("tune", dataset, "--trials", 6, "--set", "landmarks=40", "--json")
-    result = json.loads(ran.stdout)["result"]
-    assert cli(*shlex.split(result["command"])[1:]).returncode == 0
+    ran = cli_here("tune", dataset, "--trials", 6, "--set", "landmarks=40", "--json")
+    result = json.loads(ran)["result"]
+    cli_here(*shlex.split(result["command"])[1:])
     settings = Store.open(dataset).state.runs[-1].settings
     assert settings.items() >= (result["best"]["point"] | {"landmarks": 40}).items()
 

@@ -13,6 +13,7 @@ from wastebench.models.pretrained import Input
 from wastebench.models.registry import register_model
 
 _FROM_SCRATCH = {"epochs": 100, "patience": 30}
+_FRACTAL_WIDTHS = (3, 64, 128, 256, 512, 512)
 
 
 @register_model("lenet")
@@ -51,7 +52,7 @@ class FractalNet(Network):
         return 32
 
     def build(self, fresh: bool) -> Classifier:
-        widths, layers = (3, 64, 128, 256, 512, 512), []
+        widths, layers = _FRACTAL_WIDTHS, []
         for inputs, outputs in pairwise(widths):
             fractal = Fractal(self.settings.columns, inputs, outputs, self.settings.drop_path)
             layers += [fractal, Join(self.settings.drop_path), nn.MaxPool2d(2)]
