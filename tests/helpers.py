@@ -3,8 +3,8 @@ import os
 import socket
 import subprocess
 import sys
-from functools import cache
 from contextlib import contextmanager, redirect_stdout
+from functools import cache
 from random import Random
 from unittest.mock import patch
 

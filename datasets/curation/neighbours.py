@@ -1,11 +1,11 @@
 """The nearest-neighbour graph that the search for copies and repeated shots shares."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from wastebench.datasets.process import warning_filter
 from wastebench.datasets.progress import on_cores, track
 
 NEIGHBOURS = 20
@@ -138,7 +138,7 @@ def _cells(vectors: np.ndarray, wanted: int) -> Iterator[tuple[np.ndarray, np.nd
     count = max(_CELLS_JOINED, len(vectors) // _CELL_SIZE)
     # Rows come in order of hash, so the first are a fair sample that added photos hardly change.
     sample = vectors[: 20 * count]
-    with warnings.catch_warnings(action="ignore"):  # Of fewer distinct rows than clusters.
+    with warning_filter("ignore"):  # Of fewer distinct rows than clusters.
         fitted = KMeans(count, init=sample[:count], max_iter=3).fit(sample)
     centres = unit_rows(fitted.cluster_centers_)
     joined = np.concatenate(
