@@ -1,5 +1,6 @@
 import io
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -117,6 +118,7 @@ def cli_here(*words):
     """Run a command that must succeed in this process, which saves seconds. Gives its output."""
     from wastebench.cli import main
 
+    on_interrupt = signal.getsignal(signal.SIGINT)
     with (
         patch.object(sys, "argv", ["wastebench", *map(str, words)]),
         redirect_stdout(io.StringIO()) as output,
@@ -125,6 +127,8 @@ def cli_here(*words):
             main()
         except SystemExit as ended:
             assert not ended.code
+        finally:
+            signal.signal(signal.SIGINT, on_interrupt)
     return output.getvalue()
 
 

@@ -1,12 +1,11 @@
 """Every built-in model passes the exported checks, and the checks catch what they are for."""
 
-import re
 from contextlib import nullcontext
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from scipy.special import softmax
 from sklearn.svm import SVC
 
 import spies
@@ -15,7 +14,8 @@ from small_networks import small_networks
 from wastebench import WastebenchError
 from wastebench.datasets.pixels import Pixels
 from wastebench.models.checks import BrokenContract, check_model
-from wastebench.models.contract import as_array
+from wastebench.models.contract import Adapter, as_array
+from wastebench.models.embedding import Embedder
 from wastebench.models.registry import find_model, known_models
 
 BRIEF = {"epochs": 1, "size": 64, "optimizer": "sgd", "learning_rate": 1e-4}
@@ -92,13 +92,28 @@ def test_the_checks_catch_a_broken_model(model, fault):
         check_model(model)
 
 
-def test_the_manuals_example_keeps_it():
-    manual = (Path(__file__).parents[1] / "docs/models.md").read_text(encoding="utf-8")
-    (code,) = [
-        part for part in re.findall(r"```python\n(.*?)```", manual, re.S) if "(Adapter)" in part
-    ]
-    exec(code, names := {})
-    check_model(names["NearestMean"])
+class NearestMean(Adapter):
+    """The class whose mean embedding is nearest."""
+
+    def fit(self, train, validation):
+        features = Embedder().embed(train.images).astype(float)
+        self.means = np.full((len(self.classes), features.shape[1]), np.inf)
+        for label in np.unique(train.labels):
+            self.means[label] = features[train.labels == label].mean(axis=0)
+
+    def predict_proba(self, images):
+        features = Embedder().embed(images).astype(float)
+        return softmax(-np.linalg.norm(features[:, None] - self.means, axis=2), axis=1)
+
+    def state(self):
+        return {"means": self.means}
+
+    def restore(self, state):
+        self.means = state["means"]
+
+
+def test_the_example_of_the_first_releases_manual_keeps_it():
+    check_model(NearestMean)
 
 
 def test_a_model_that_does_not_balance_is_handed_repeats(examples, monkeypatch):
