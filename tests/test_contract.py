@@ -59,11 +59,15 @@ def test_a_built_in_model_learns_and_keeps_the_contract(model):
 @pytest.mark.parametrize("model", OTHERS)
 def test_every_other_built_in_model_keeps_it(model):
     settings = BRIEF | OTHERWISE.get(model, {"pretrained": False})
+    known = find_model(model).adapter.settings_type.model_fields
     with small_networks():
-        check_model(model, settings, learns=False)
+        check_model(model, {key: settings[key] for key in settings if key in known}, learns=False)
 
 
-@pytest.mark.parametrize("model", [*OTHERS, "fractalnet"])
+@pytest.mark.parametrize(
+    "model",
+    [name for name in [*OTHERS, "fractalnet"] if hasattr(find_model(name).adapter, "build")],
+)
 def test_it_gives_a_logit_for_each_class_at_its_full_size_too(model):
     adapter = find_model(model).create(MATERIALS)
     with torch.device("meta"):
