@@ -11,9 +11,8 @@ def embedding_digest() -> str:
 
 
 def audit_digest() -> str:
-    """Of the detectors, and of the model whose opinion they ask."""
-    upon = curation_digest() + embedding_digest()
-    return code_digest("models.frozen", "models.calibration", upon=upon)
+    """Of the detectors, and of the network whose embeddings they read."""
+    return code_digest("datasets.balancing", upon=curation_digest() + embedding_digest())
 
 
 def training_digest() -> str:

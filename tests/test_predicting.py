@@ -16,7 +16,7 @@ from PIL import Image
 from helpers import MATERIALS, drawing, encoded, fitted, write
 from wastebench import WastebenchError
 from wastebench.datasets import provenance
-from wastebench.datasets.curation.off_topic import example_graphics
+from wastebench.datasets.curation.graphics import example_graphics
 from wastebench.datasets.images import decode
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.models.onnx_export import write_onnx

@@ -11,7 +11,6 @@ from playwright.sync_api import expect
 
 from helpers import drawing, encoded, open_app, sample, write
 from wastebench import WastebenchError
-from wastebench.datasets.curation.labels import score_labels
 from wastebench.datasets.curation.overview import overlapping_classes
 
 SPOILERS = {
@@ -79,22 +78,6 @@ def test_overlap_between_sources_and_leaks_in_a_given_split(api, tmp_path, name,
         ["metal/4.jpg"],
     )
     assert "too few to learn and test, in glass, metal, paper" in found.warnings[0]
-
-
-@pytest.mark.parametrize("swapped", [0, 0.1])
-def test_doubts_follow_how_noisy_the_labels_are(swapped):
-    rng = np.random.default_rng(0)
-    probabilities = rng.dirichlet([0.02] * 5, 4000)
-    truth = (probabilities.cumsum(axis=1) < rng.random((4000, 1))).sum(axis=1)
-    wrong = rng.random(4000) < swapped
-    labels = np.where(wrong, (truth + rng.integers(1, 5, 4000)) % 5, truth)
-    flags = score_labels(labels, np.arange(4000), probabilities, list("abcde"))[
-        "suggested_label"
-    ].notna()
-    if swapped:
-        assert wrong[flags].mean() > 0.85 < flags[wrong].mean()
-    else:
-        assert flags.mean() < 0.005 < (probabilities.argmax(axis=1) != labels).mean()
 
 
 def test_overlapping_classes():

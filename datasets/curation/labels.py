@@ -1,4 +1,4 @@
-"""Doubtful labels, from the opinion of a model that never saw the item or its group."""
+"""Doubtful labels, from the opinion of a model that never saw the item."""
 
 from collections.abc import Sequence
 
@@ -7,50 +7,68 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
-DOUBT_BELOW = 0.75
+from wastebench.datasets.curation.opinion import Opinion
+
+_DOUBT_BELOW = 0.75
 # With fewer examples than this left to learn from, the model doubts the whole class, so
 # only an item that it is sure belongs elsewhere is questioned.
 _MIN_CLASS_GROUPS = 5
 _SURE_ABOVE = 0.9
+# The other shots of an object have a small say, since a person may have mislabelled them all.
+_OWN_GROUP_WEIGHT = 0.3
+# A class's wrong labels go mostly to the two or so that look like it.
+_LOOKALIKES, _SHARE_TO_LOOKALIKES = 2, 0.8
 
 
 def score_labels(
-    labels: np.ndarray, groups: np.ndarray, out_of_fold: np.ndarray, classes: Sequence[str]
-) -> pd.DataFrame:
-    """`label_score`, the chance that each label is right, and a suggestion where it is low."""
-    score = _chance_right(labels, out_of_fold)
-    learnable = (
-        pd.Series(groups).groupby(labels).transform("nunique").to_numpy() >= _MIN_CLASS_GROUPS
-    )
-    likeliest = out_of_fold.argmax(axis=1)
-    doubtful = (score < DOUBT_BELOW) & (likeliest != labels)
-    doubtful &= learnable | (out_of_fold.max(axis=1) > _SURE_ABOVE)
+    opinion: Opinion, labels: np.ndarray, groups: np.ndarray, classes: Sequence[str]
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The chance that each label is right, with a suggestion where it is low, and each item's
+    likeliest class."""
+    shots = [rows for rows in pd.Series(groups).groupby(groups).indices.values() if len(rows) > 1]
+    given = targets = np.eye(len(classes), dtype=np.float32)[labels]
+    # The second fit learns from the labels as the first corrects them.
+    for _ in range(2):
+        scores = (1 - _OWN_GROUP_WEIGHT) * opinion.left_out(targets, shots)
+        chance, probabilities = _chance_right(
+            labels, scores + _OWN_GROUP_WEIGHT * opinion.left_out(targets)
+        )
+        others = probabilities * (1 - given) + 1e-30
+        others /= others.sum(axis=1, keepdims=True)
+        targets = chance[:, None] * given + (1 - chance[:, None]) * others
+    objects = pd.Series(groups).groupby(labels).transform("nunique").to_numpy()
+    likeliest, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    doubtful = (chance < _DOUBT_BELOW) & (likeliest != labels)
+    doubtful &= (objects >= _MIN_CLASS_GROUPS) | (confidence > _SURE_ABOVE)
     return pd.DataFrame(
         {
-            "label_score": score,
-            "suggested_label": pd.Series(np.array(classes)[likeliest], dtype=object).where(
-                doubtful, None
-            ),
-            "suggestion_confidence": np.where(doubtful, out_of_fold.max(axis=1).round(4), np.nan),
-        }
-    )
+            "label_score": chance,
+            "suggested_label": np.where(doubtful, np.array(classes, object)[likeliest], None),
+            "suggestion_confidence": np.where(doubtful, confidence.round(4), None),
+        },
+        dtype=object,
+    ), likeliest
 
 
-def _chance_right(labels: np.ndarray, out_of_fold: np.ndarray) -> np.ndarray:
-    """Bayes' rule, where some share of the labels was swapped for another class at random.
+def _chance_right(labels: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Bayes' rule, where some share of the labels is wrong. Also the model's probabilities.
 
     That share is fitted along with the model's temperature, so clean data raises few doubts.
     """
-    log_odds, rows = np.log(out_of_fold.clip(min=1e-300)), np.arange(len(labels))
-
-    def chances(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        given = softmax(np.exp(parameters[0]) * log_odds, axis=1)[rows, labels]
-        swapped = expit(parameters[1])
-        return (1 - swapped) * given, swapped * (1 - given) / (log_odds.shape[1] - 1)
+    scores, rows, count = scores.astype(float), np.arange(len(labels)), scores.shape[1]
+    elsewhere = 1 - np.eye(count)
+    alike = (np.eye(count)[labels].T @ softmax(10 * scores, axis=1) + 1e-9) * elsewhere
+    mistaken = _SHARE_TO_LOOKALIKES * alike / alike.sum(axis=1, keepdims=True)
+    mistaken += (1 - _SHARE_TO_LOOKALIKES) * elsewhere / (count - 1)
+    for_given = mistaken[:, labels].T
 
     def loss(parameters: np.ndarray) -> float:
-        return float(-np.log(np.add(*chances(parameters))).mean())
+        chances, share = softmax(np.exp(parameters[0]) * scores, axis=1), expit(parameters[1])
+        seen = (1 - share) * chances[rows, labels] + share * np.vecdot(chances, for_given)
+        return float(-np.log(seen).mean())
 
-    fitted = minimize(loss, [0, -3], bounds=[(-0.5, 1), (-6, -1)], method="L-BFGS-B")
-    right, wrong = chances(fitted.x)
-    return right / (right + wrong)
+    sharpness, odds = minimize(loss, [2, -3], bounds=[(0, 3.5), (-4.6, -1)], method="L-BFGS-B").x
+    probabilities = softmax(np.exp(sharpness) * scores, axis=1)
+    right = probabilities[rows, labels]
+    wrong = np.exp(odds) * (1 - right) / min(_LOOKALIKES, count - 1)
+    return right / (right + wrong), probabilities

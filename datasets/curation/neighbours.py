@@ -41,6 +41,11 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
     return vectors
 
 
+def row_blocks(count: int) -> list[slice]:
+    """Slices of the rows, so that no full-precision copy of all the embeddings is ever made."""
+    return [slice(start, start + 512) for start in range(0, count, 512)]
+
+
 def pair_distances(vectors: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """The cosine distance within each pair of unit rows."""
     blocks = np.array_split(pairs, 1 + len(pairs) // 1000)

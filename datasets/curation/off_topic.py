@@ -1,160 +1,130 @@
 """Images that do not belong: graphics among photos, and photos of something else."""
 
-from collections.abc import Callable
-from random import Random
+import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageDraw
 
-from wastebench.datasets.curation.neighbours import unit_rows
-from wastebench.datasets.home import cache_folder, replacing
-from wastebench.datasets.images import encode
-from wastebench.datasets.pixels import ImageRef, Pixels
+from wastebench.datasets.balancing import spread_sample
+from wastebench.datasets.curation.neighbours import row_blocks, unit_rows
 from wastebench.datasets.progress import on_cores
+from wastebench.datasets.taxonomy.published import english_name
 
 GRAPHIC, UNLIKE = "graphic", "unlike"
 
-_MIN_ITEMS = 20
-_MOST_REFERENCES = 8000
-_NEIGHBOURS = 15
-_BLOCK_ROWS = 512
-_STRANGE_DEVIATIONS = 4
-_UNFAMILIAR_DEVIATIONS = 3
-_MIN_GRAPHIC_LIKENESS = 0.5
-_GRAPHIC_EXCESS = 0.18
+_MIN_OBJECTS, _MOST_REFERENCES = 20, 2000
+# Shares of the usual affinity. Under the first an item is off topic, and under the second it
+# does not vouch for others.
+_STRAY_BELOW, _SUSPECT_BELOW = 0.42, 0.5
+_GRAPHIC_LIKENESS = 0.5
+# A graphic is this much more like the drawn ones than like its class, and than its nearest photos.
+_OVER_CLASS, _OVER_PHOTOS = 0.3, 0.05
+# Pages of print belong in such a class. Only what is plainly a chart or a screen does not.
+_PRINTED = re.compile(
+    r"paper|pap(el|ier)|magazine|book|receipt|print|flyer|leaflet|document|recycl|[纸紙报報书書]|回收"
+)
+_PLAINLY_GRAPHIC = 0.75
 
 
 def score_off_topic(
     embeddings: np.ndarray,
+    subjects: np.ndarray,
     graphics: np.ndarray,
     *,
-    classes: np.ndarray,
+    labels: np.ndarray,
+    classes: Sequence[str],
     groups: np.ndarray,
-    trusted: np.ndarray,
 ) -> pd.DataFrame:
     """`off_topic_score` from 0 to 1, and the `off_topic_kind` of those above one half.
 
-    `graphics` embeds `example_graphics`. Only `trusted` items, whose label a model could predict,
-    count as neighbours: strays come in herds, and would vouch for each other.
+    `graphics` embeds `example_graphics`. An unlabelled item's label is -1.
     """
     graphic = unit_rows(graphics).mean(axis=0)
-    likeness = pd.Series(
-        _by_blocks(lambda rows: unit_rows(embeddings[rows]) @ graphic, len(groups))
+    likeness = np.concatenate(
+        list(on_cores(lambda rows: unit_rows(embeddings[rows]) @ graphic, row_blocks(len(labels))))
     )
-    # A page of print is at home in a class of newspapers. A tiny class says too little of itself.
-    by_class = likeness.groupby(classes)
-    usual = by_class.transform("median").where(by_class.transform("size") >= 5, likeness.median())
-    floor = np.maximum(usual, _MIN_GRAPHIC_LIKENESS - _GRAPHIC_EXCESS)
-    signs = pd.DataFrame(
-        {
-            GRAPHIC: (likeness - floor) / _GRAPHIC_EXCESS,
-            UNLIKE: _strangeness(embeddings, groups, trusted),
-        }
+    share, with_class, with_photos = _compared(
+        subjects, labels, groups, likeness < _GRAPHIC_LIKENESS
     )
-    strength = signs.max(axis=1)
-    kind = signs.idxmax(axis=1).where(signs[GRAPHIC] <= 1, GRAPHIC).astype(object)
+    named = [bool(_PRINTED.search(f"{name} {english_name(name)}".lower())) for name in classes]
+    is_page = np.array([*named, False])[labels] & (likeness > _GRAPHIC_LIKENESS)
+    is_page &= likeness < _PLAINLY_GRAPHIC
+    # Each sign is 1 at its limit. A drawing of the right object is still like its class.
+    excess = np.minimum(likeness - with_class - _OVER_CLASS, likeness - with_photos - _OVER_PHOTOS)
+    as_graphic = np.minimum(likeness / _GRAPHIC_LIKENESS, 1 + excess / _OVER_CLASS)
+    strength = np.maximum(as_graphic, _STRAY_BELOW / share) * np.where(is_page, 0.3, 1)
+    kind = np.where(as_graphic > 1, GRAPHIC, UNLIKE).astype(object)
     return pd.DataFrame(
         {
-            "off_topic_score": (1 / (1 + np.exp(3 * (1 - strength)))).round(5).astype(float),
-            "off_topic_kind": kind.where(strength > 1, None),
-        }
+            "off_topic_score": (strength**4 / (1 + strength**4)).round(6),
+            "off_topic_kind": np.where(strength > 1, kind, None),
+        },
+        dtype=object,
     )
 
 
-def unfamiliarity(new: np.ndarray, known: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """How far each new embedding lies from the known ones. Above 1, hardly any of those does."""
-    is_known = np.arange(len(known) + len(new)) < len(known)
-    joined = np.concatenate([groups, np.full(len(new), "")])
-    distance = _distances(np.concatenate([known, new]), joined, is_known)
-    return _beyond_usual(distance[~is_known], distance[is_known], _UNFAMILIAR_DEVIATIONS).round(4)
+def _compared(
+    subjects: np.ndarray, labels: np.ndarray, groups: np.ndarray, is_photo: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each item's affinity as a share of the usual one, its affinity with its own class, and its
+    likeness to the nearest photos of that class.
 
-
-def _strangeness(embeddings: np.ndarray, groups: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    distance = _distances(
-        embeddings, groups, trusted if trusted.mean() > 0.3 else np.ones_like(trusted)
-    )
-    return _beyond_usual(distance, distance, _STRANGE_DEVIATIONS)
-
-
-def _beyond_usual(distance: np.ndarray, usual: np.ndarray, deviations: float) -> np.ndarray:
-    """Scaled so that 0 is the median of `usual`, and 1 is that many `deviations` above it."""
-    middle, upper = np.quantile(usual, [0.5, 0.841])
-    return np.asarray((distance - middle) / (deviations * max(upper - middle, 0.02)))
-
-
-def _distances(embeddings: np.ndarray, groups: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    """The mean distance to the nearest trusted items of other groups; zero if there are few."""
-    group = np.unique(groups, return_inverse=True)[1]
-    references = np.flatnonzero(trusted)
-    references = references[np.unique(group[references], return_index=True)[1]]
-    references = references[:: len(references) // _MOST_REFERENCES + 1]
-    if len(references) < _MIN_ITEMS:
-        return np.zeros(len(groups))
-    wanted, known = min(_NEIGHBOURS, len(references) // 8), unit_rows(embeddings[references])
-    own_column = np.full(group.max() + 1, -1)
-    own_column[group[references]] = np.arange(len(references))
-
-    def mean_distance(rows: slice) -> np.ndarray:
-        block, own = unit_rows(embeddings[rows]) @ known.T, own_column[group[rows]]
-        block[own >= 0, own[own >= 0]] = -np.inf
-        block.partition(-wanted, axis=1)
-        return 1 - block[:, -wanted:].mean(axis=1, dtype=float)
-
-    return _by_blocks(mean_distance, len(groups))
-
-
-def _by_blocks(work: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
-    """So that no full-precision copy of all the embeddings is ever made."""
-    blocks = (slice(start, start + _BLOCK_ROWS) for start in range(0, count, _BLOCK_ROWS))
-    return np.concatenate(list(on_cores(work, blocks)))
-
-
-def example_graphics() -> list[ImageRef]:
-    """Drawn posters, charts and pages, for the network to compare images with.
-
-    There are no logos among them: to the network, a product on white looks much like one.
+    Affinity is likeness to the nearer half of something. A herd of strays vouches for itself
+    among a few nearest neighbours, but is never half of the set.
     """
-    examples = []
-    for seed in range(15):
-        path, content = cache_folder("graphics-v2", f"{seed}.jpg"), encode(_graphic(seed))
-        if not path.exists() or path.read_bytes() != content:
-            with replacing(path) as draft:
-                draft.write_bytes(content)
-        examples.append(Pixels().admit(path))
-    return examples
+    groups, count = pd.factorize(groups)[0], len(labels)
+    objects = np.unique(np.column_stack([groups, labels]), axis=0, return_index=True)[1]
+    share = np.ones(count)
+    if len(objects) < _MIN_OBJECTS:
+        return share, np.full(count, _OVER_CLASS), np.zeros(count)
+    for _ in range(2):
+        trusted = objects[share[objects] > _SUSPECT_BELOW]
+        references = trusted[spread_sample(labels[trusted], _MOST_REFERENCES, 0)]
+        with_all, own, best, nearest = _affinities(subjects, labels, groups, is_photo, references).T
+        # An item under a wrong label is like another class, and is no stray.
+        affinity = pd.Series(with_all + (own + best) / 2).clip(lower=0.01)
+        # A rare or varied class sets its own standard.
+        of_class = affinity.groupby(labels).transform("quantile", 0.75).where(labels >= 0)
+        share = (affinity / np.fmin(affinity.median(), of_class)).to_numpy()
+    return share, own, nearest
 
 
-def _graphic(seed: int) -> Image.Image:
-    rng = Random(seed)
+def _affinities(
+    subjects: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    is_photo: np.ndarray,
+    references: np.ndarray,
+) -> np.ndarray:
+    """For each item: with all the references, its class's, its best class's, and the nearest."""
+    known = unit_rows(subjects[references])
+    names, members = zip(
+        *pd.Series(references).groupby(labels[references]).indices.items(), strict=True
+    )
+    own_column = pd.Index(names).get_indexer(labels)
 
-    def colour() -> str:
-        return f"hsl({rng.randrange(360)},{rng.randint(50, 90)}%,{rng.randint(30, 60)}%)"
-
-    def write(x: int, y: int, count: int, size: int, ink: str = "black") -> None:
-        words = rng.choices(
-            ["Waste", "guide", "recycling", "2025", "total", "how to", "sort"], k=count
+    def of_block(rows: slice) -> np.ndarray:
+        cosines = unit_rows(subjects[rows]) @ known.T
+        cosines[groups[rows, None] == groups[references]] = np.nan
+        by_class = np.column_stack([_nearer_half(cosines[:, columns]) for columns in members])
+        best, column = np.fmax.reduce(by_class, axis=1), own_column[rows]
+        own = by_class[np.arange(len(column)), column]
+        own = np.where(np.isnan(own) | (column < 0), best, own)
+        photos = np.where(
+            (labels[rows, None] == labels[references]) & is_photo[references], cosines, 0
         )
-        pen.text((x, y), " ".join(words), ink, font_size=size)
+        return np.column_stack([_nearer_half(cosines), own, best, _largest_mean(photos, 3)])
 
-    image = Image.new("RGB", (480, 400), "white" if seed < 12 else "#e4e8ec")
-    pen = ImageDraw.Draw(image)
-    if seed % 3 == 0:  # A poster of columns.
-        pen.rectangle((0, 0, 480, 60), colour())
-        write(20, 12, 3, 32, "white")
-        for left in range(15, 400, 115):
-            pen.rounded_rectangle((left, 80, left + 100, 200), 12, colour())
-            for top in range(215, 380, 20):
-                write(left, top, 2, 12)
-    elif seed % 3 == 1:  # A bar chart.
-        pen.line((50, 50, 50, 350, 450, 350), "black", 2)
-        write(120, 12, 4, 20)
-        for left in range(70, 420, 55):
-            pen.rectangle((left, rng.randint(70, 320), left + 38, 349), colour())
-            write(left, 358, 1, 11)
-    else:  # A web page.
-        pen.rectangle((0, 0, 480, 28), colour())
-        size = rng.randint(12, 26)
-        for top in range(45, 370, size + 10):
-            write(25, top, 130 // size, size, "#333333")
-    return image
+    return np.nan_to_num(np.concatenate(list(on_cores(of_block, row_blocks(len(labels))))))
+
+
+def _nearer_half(cosines: np.ndarray) -> np.ndarray:
+    return _largest_mean(cosines, max(1, cosines.shape[1] // 2))
+
+
+def _largest_mean(cosines: np.ndarray, count: int) -> np.ndarray:
+    """The mean of each row's largest values, leaving out what is not a number."""
+    nearest = -np.partition(-cosines, count - 1, axis=1)[:, :count]
+    with np.errstate(invalid="ignore"):
+        return np.nansum(nearest, axis=1) / np.isfinite(nearest).sum(axis=1)

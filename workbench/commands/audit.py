@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from wastebench.command import command
+from wastebench.datasets.curation.graphics import example_graphics
 from wastebench.datasets.curation.labels import score_labels
-from wastebench.datasets.curation.off_topic import example_graphics, score_off_topic
+from wastebench.datasets.curation.off_topic import score_off_topic
+from wastebench.datasets.curation.opinion import Opinion
 from wastebench.datasets.curation.overview import dataset_warnings, overlapping_classes
 from wastebench.datasets.curation.quality import judge_quality
 from wastebench.datasets.curation.traits import traits_of
@@ -33,7 +34,6 @@ from wastebench.models.provenance import audit_digest
 from wastebench.options import AuditOptions
 from wastebench.startup import open_for_models
 
-_TRUSTED_ABOVE = 0.6
 _LABEL_COLUMNS = ["label_score", "suggested_label", "suggestion_confidence"]
 
 
@@ -141,38 +141,19 @@ def _judge_by_looks(store: Store, items: pd.DataFrame) -> pd.DataFrame:
     # Unlabelled items keep what was suggested for them.
     scores = items[_LABEL_COLUMNS].reset_index(drop=True).astype(object)
     scores.loc[labelled] = None
-    trusted = np.ones(len(items), bool)
-    store.state.overlaps = []
+    subjects, store.state.overlaps = Embedder.identity(embeddings), []
     if len(classes) > 1 and len(set(groups[labelled])) > 1:
         given = labels[labelled]
-        seen = embeddings if labelled.all() else embeddings[labelled]
-        out_of_fold = _opinion(seen, given, groups[labelled], len(classes))
-        scores.loc[labelled] = score_labels(given, groups[labelled], out_of_fold, classes).to_numpy(
-            object
-        )
-        trusted[labelled] = out_of_fold[np.arange(len(given)), given] > _TRUSTED_ABOVE
-        store.state.overlaps = overlapping_classes(given, out_of_fold.argmax(axis=1), classes)
+        opinion = Opinion(embeddings[labelled], subjects[labelled], given)
+        found, likeliest = score_labels(opinion, given, groups[labelled], classes)
+        scores.loc[labelled] = found.to_numpy(object)
+        store.state.overlaps = overlapping_classes(given, likeliest, classes)
     graphics = Embedder().embed(example_graphics())
     return scores.join(
-        score_off_topic(embeddings, graphics, classes=labels, groups=groups, trusted=trusted)
+        score_off_topic(
+            embeddings, subjects, graphics, labels=labels, classes=classes, groups=groups
+        )
     )
-
-
-def _opinion(
-    embeddings: np.ndarray, labels: np.ndarray, groups: np.ndarray, classes: int
-) -> np.ndarray:
-    """Out-of-fold probabilities, pooled from a head that sees texture and one that sees objects.
-
-    Wrong labels call for more smoothing than prediction does, and so need fewer landmarks.
-    """
-    from wastebench.models.embedding import Embedder
-    from wastebench.models.frozen.head import fit_head
-
-    fit = partial(fit_head, labels=labels, groups=groups, class_count=classes, seed=0)
-    _, by_texture = fit(embeddings, landmarks=1200, ridge=0.3)
-    _, by_object = fit(Embedder.identity(embeddings), landmarks=700, ridge=1)
-    pooled = np.sqrt(by_texture * by_object)
-    return pooled / pooled.sum(axis=1, keepdims=True)
 
 
 def _suggest_labels(store: Store, chosen: Sequence[str] | None) -> None:
