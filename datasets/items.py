@@ -17,56 +17,14 @@ KEEP_TAG = "keep"
 SET_ASIDE_TAG = "set-aside"
 RELABELLED_TAG = "relabelled"
 
-# Findings, as listed in `issues`. Those that set an item aside are also its `excluded_reason`.
+# Each `excluded_reason`. All but the last two are also findings.
 UNREADABLE = "unreadable"
 MISSING = "missing"
 COPY = "copy"
 LABEL_CONFLICT = "label_conflict"
-DOUBTFUL_LABEL = "label"
 LEAK = "leak"
-OVERLAP = "overlap"
-UNLABELLED = "unlabelled"
-OFF_TOPIC = "off_topic"
-UNFAMILIAR = "unfamiliar"
-BLURRY = "blurry"
-DARK = "dark"
-WASHED_OUT = "washed_out"
-BLANK = "blank"
-TINY = "tiny"
-ODD_SHAPE = "odd_shape"
 REVIEWER = "reviewer"
 DROPPED = "dropped"
-
-ISSUES = {
-    UNREADABLE: "cannot be read",
-    MISSING: "gone from its source",
-    LABEL_CONFLICT: "copies with different labels",
-    COPY: "copy of another item",
-    OVERLAP: "in several sources",
-    LEAK: "would leak into held-out items",
-    DOUBTFUL_LABEL: "label looks wrong",
-    UNLABELLED: "no label",
-    OFF_TOPIC: "off topic",
-    UNFAMILIAR: "unlike what the model knows",
-    BLURRY: "blurred",
-    DARK: "dark",
-    WASHED_OUT: "washed out",
-    BLANK: "nearly blank",
-    TINY: "tiny",
-    ODD_SHAPE: "oddly shaped",
-}
-FLAWS = (BLURRY, DARK, WASHED_OUT, BLANK, TINY, ODD_SHAPE)
-QUEUE_ORDER = {
-    **dict.fromkeys((LABEL_CONFLICT, COPY, OVERLAP), ("copy_group", False)),
-    LEAK: ("shot_group", False),
-    DOUBTFUL_LABEL: ("label_score", False),
-    UNLABELLED: ("suggestion_confidence", True),
-    OFF_TOPIC: ("off_topic_score", True),
-    UNFAMILIAR: ("unfamiliarity", True),
-    **dict.fromkeys(FLAWS, ("quality_score", False)),
-}
-"""The column that puts a finding's worst items first, and whether it descends."""
-REASONS = ISSUES | {REVIEWER: "set aside by a reviewer", DROPPED: "class was dropped"}
 
 
 def own_paths(items: pd.DataFrame) -> pd.Series:

@@ -6,20 +6,12 @@ from datetime import UTC, datetime
 
 import pandas as pd
 
+from wastebench.datasets.curation.findings import (
+    find_finding,
+)
 from wastebench.datasets.decisions import ACCEPT, DECISIONS, KEEP, RELABEL, Entry, Standing, history
 from wastebench.datasets.errors import WastebenchError, counted, listing
-from wastebench.datasets.items import (
-    DOUBTFUL_LABEL,
-    FLAWS,
-    ISSUES,
-    KEEP_TAG,
-    OFF_TOPIC,
-    RELABELLED_TAG,
-    UNFAMILIAR,
-    UNLABELLED,
-    holds,
-    with_issue,
-)
+from wastebench.datasets.items import KEEP_TAG, RELABELLED_TAG, holds, with_issue
 from wastebench.datasets.taxonomy.names import fold
 
 Wanted = tuple[str, str, str | None]
@@ -64,24 +56,11 @@ def find_items(table: pd.DataFrame, wanted: Sequence[str]) -> pd.Index:
 
 def with_finding(items: pd.DataFrame, kind: str, above: float | None) -> pd.Index:
     """The ids of the items in a queue whose finding is at least that strong, strongest first."""
-    if kind not in ISSUES:
-        raise WastebenchError(f"There is no kind of issue '{kind}'; choose from {listing(ISSUES)}.")
+    finding = find_finding(kind)
     if not 0 <= (above or 0) <= 1:
         raise WastebenchError(f"--above is a finding's strength, from 0 to 1, not {above}.")
-    found = strength(with_issue(items, kind), kind).sort_values(ascending=False, kind="stable")
+    found = finding.strength(with_issue(items, kind)).sort_values(ascending=False, kind="stable")
     return found.index[found >= (above or 0)]
-
-
-def strength(items: pd.DataFrame, kind: str) -> pd.Series:
-    """How sure a finding is of each item, from 0 to 1."""
-    if kind == DOUBTFUL_LABEL:
-        return 1 - items["label_score"].astype(float)
-    if kind in FLAWS:
-        return 1 - items["quality_score"].astype(float)
-    if kind == UNFAMILIAR:
-        return 1 - 1 / (1 + items["unfamiliarity"].astype(float))
-    column = {OFF_TOPIC: "off_topic_score", UNLABELLED: "suggestion_confidence"}.get(kind)
-    return items[column].astype(float).fillna(0) if column else pd.Series(1.0, items.index)
 
 
 def with_labels(table: pd.DataFrame, asked: Sequence[Wanted]) -> list[Wanted]:

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wastebench.datasets.items import FLAWS, ISSUES, holds
+from wastebench.datasets.curation.findings import (
+    findings,
+)
+from wastebench.datasets.items import holds
 from wastebench.datasets.runs import LABELS, Run
 from wastebench.datasets.taxonomy.names import BINS
 from wastebench.evaluation.metrics import CALIBRATION_BINS, Accuracy
@@ -92,8 +95,8 @@ def _thirds(values: pd.Series, template: str) -> pd.Series:
 
 def _flaws(items: pd.DataFrame) -> pd.Series:
     found = pd.Series("none", items.index, object)
-    for flaw in reversed(FLAWS):
-        found[holds(items["flaws"], flaw)] = ISSUES[flaw]
+    for kind in reversed(findings().values()):
+        found[holds(items["flaws"], kind.name)] = kind.title
     return found
 
 

@@ -7,15 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from wastebench.datasets.curation.findings import finding_fields
 from wastebench.datasets.decisions import read_log
 from wastebench.datasets.records import pair_rows
 from wastebench.datasets.taxonomy.renaming import destinations, renamings
 from wastebench.ingest.looks import Looks
 
-_FOUND_IN_PIXELS = [
-    *("label_score", "suggested_label", "suggestion_confidence", "cleaned_as"),
-    *("off_topic_score", "off_topic_kind", "quality_score", "flaws", "unfamiliarity"),
-]
+_FOUND_IN_PIXELS = [*finding_fields(), "cleaned_as"]
 _GROUPS = ["copy_group", "shot_group", "split_group"]
 _SAME_BYTES = ["photo_hash", "annotated_box"]
 

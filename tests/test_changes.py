@@ -183,8 +183,8 @@ def test_a_dataset_deleted_during_a_training_gives_one_message(api, first, name)
 
 
 def test_a_result_is_reused_only_under_the_same_code(api, source, name, monkeypatch):
-    calls, judge = [], audit.judge_quality
-    monkeypatch.setattr(audit, "judge_quality", lambda *given: calls.append(1) or judge(*given))
+    calls, judge = [], audit.scored
+    monkeypatch.setattr(audit, "scored", lambda *given: calls.append(1) or judge(*given))
     api.run(source, name=name)
     assert api.run(source, name=name).train.reused
     assert len(calls) == 1

@@ -10,9 +10,8 @@ from wastebench.datasets.cache import Memory
 from wastebench.datasets.curation.alignment import padding_share
 from wastebench.datasets.curation.copies import find_copies
 from wastebench.datasets.curation.neighbours import find_neighbours, pair_distances
-from wastebench.datasets.curation.quality import MIN_SHARPNESS
 from wastebench.datasets.curation.shots import group_shots, with_colours
-from wastebench.datasets.curation.traits import PALETTE_LENGTH, palette, traits_of
+from wastebench.datasets.curation.traits import MIN_SHARPNESS, PALETTE_LENGTH, palette, traits_of
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.groups import components, pairs_sharing
 from wastebench.datasets.pixels import ImageRef, Pixels

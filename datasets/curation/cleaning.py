@@ -4,22 +4,18 @@ from typing import Literal
 
 import pandas as pd
 
+from wastebench.datasets.curation.findings import (
+    findings,
+)
 from wastebench.datasets.items import (
-    BLANK,
     COPY,
-    DOUBTFUL_LABEL,
     DROPPED,
-    FLAWS,
     KEEP_TAG,
     LABEL_CONFLICT,
     MISSING,
-    OFF_TOPIC,
-    OVERLAP,
     RELABELLED_TAG,
     REVIEWER,
     SET_ASIDE_TAG,
-    UNFAMILIAR,
-    UNLABELLED,
     UNREADABLE,
     holds,
 )
@@ -45,23 +41,17 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> 
     rejected, available = rejected | follows, available & ~follows
 
     # What a person has decided is never asked again, and the best copy speaks for its group.
-    undecided = available & ~kept
-    asked = undecided & ~redundant
-    labelled, off_topic = items["label"].notna(), items["off_topic_kind"].notna()
-    # No class suits a picture that does not belong, so its label is not doubted as well.
-    doubted = labelled & items["suggested_label"].notna() & ~off_topic & ~conflicting
-    findings = pd.DataFrame(
-        {
-            **unusable,
-            LABEL_CONFLICT: undecided & conflicting,
-            COPY: undecided & redundant & ~conflicting,
-            OVERLAP: undecided & (items.groupby("copy_group")["source"].transform("nunique") > 1),
-            DOUBTFUL_LABEL: asked & doubted & ~relabelled,
-            UNLABELLED: available & ~redundant & ~labelled,
-            OFF_TOPIC: asked & off_topic & ~relabelled,
-            UNFAMILIAR: asked & (items["unfamiliarity"].astype(float) > 1) & ~relabelled,
-            **{flaw: asked & holds(items["flaws"], flaw) for flaw in FLAWS},
-        }
+    asked = available & ~kept & ~redundant
+    scopes = {
+        "any": True,
+        "in_use": available & ~redundant,
+        "undecided": available & ~kept,
+        "asked": asked,
+        "unconfirmed": asked & ~relabelled,
+    }
+    judged = items.assign(redundant=redundant, conflicting=conflicting)
+    flags = pd.DataFrame(
+        {name: kind.flag(judged) & scopes[kind.scope] for name, kind in findings().items()}
     )
 
     cleaned_as = items["cleaned_as"].where(pd.Series(cleaning != "undo", items.index), None)
@@ -80,8 +70,8 @@ def apply_rules(items: pd.DataFrame, cleaning: Cleaning, dropped: pd.Series) -> 
     reason = pd.Series([None] * len(items), items.index, dtype=object)
     for cause, applies in reversed(causes.items()):
         reason[applies] = cause
-    kinds = findings.columns.to_numpy(dtype=object)
-    issues = [kinds[found].tolist() for found in findings.to_numpy(dtype=bool)]
+    kinds = flags.columns.to_numpy(dtype=object)
+    issues = [kinds[found].tolist() for found in flags.to_numpy(dtype=bool)]
     return items.assign(
         issues=pd.Series(issues, items.index, dtype=object),
         excluded_reason=reason,
@@ -93,7 +83,8 @@ def _copies_of_unfit(items: pd.DataFrame, rejected: pd.Series) -> pd.Series:
     """Setting a picture aside for what it shows must not bring in its copy instead."""
     one_label = items.groupby("copy_group")["label"].transform("nunique") == 1
     doubted = items["suggested_label"].notna() & one_label
-    unfit = rejected & (items["off_topic_kind"].notna() | holds(items["flaws"], BLANK) | doubted)
+    flags = [kind.flag(items) for kind in findings().values() if kind.takes_copies]
+    unfit = rejected & pd.concat([doubted, *flags], axis=1).any(axis=1)
     return items["copy_group"].isin(items["copy_group"][unfit].dropna())
 
 

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from wastebench.datasets.curation.findings import (
+    finding_fields,
+)
 from wastebench.datasets.items import plain
 
 _COLUMNS = [
@@ -14,13 +17,10 @@ _COLUMNS = [
     *("reasons", "suggestion_confidence", "off_topic_score", "quality_score", "unfamiliarity"),
     *("tags", "source_label", "source", "folder", "day", "camera", "content_hash"),
 ]
-_SCORES = (
-    "label_score",
-    "suggestion_confidence",
-    "off_topic_score",
-    "quality_score",
-    "unfamiliarity",
-)
+_COLUMNS += [
+    name for name, kind in finding_fields().items() if kind is not list and name not in _COLUMNS
+]
+_SCORES = [name for name, kind in finding_fields().items() if kind is float]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from wastebench.datasets.curation.cleaning import Cleaning, apply_rules
-from wastebench.datasets.curation.reasons import explain
+from wastebench.datasets.curation.findings import explain
 from wastebench.datasets.decisions import with_edits_logged
 from wastebench.datasets.splits.placement import place
 from wastebench.datasets.splits.plan import SplitPlan

@@ -7,6 +7,7 @@ from typing import Any
 
 import fiftyone as fo
 
+from wastebench.datasets.curation.findings import finding_fields
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.store import mongo
 
@@ -27,6 +28,15 @@ class Column:
         return not (self.editable or self.kind is fo.Classification)
 
 
+_KINDS = {bool: fo.BooleanField, int: fo.IntField, float: fo.FloatField, str: fo.StringField}
+
+
+def _of_finding(name: str, kind: type) -> Column:
+    if kind is list:
+        return Column(name, fo.ListField, "scores", element=fo.StringField)
+    return Column(name, _KINDS[kind], "findings" if kind is str else "scores")
+
+
 COLUMNS = {
     "label": Column("ground_truth", fo.Classification, "labels", editable=True),
     "major": Column("major", fo.Classification, "labels"),
@@ -39,15 +49,8 @@ COLUMNS = {
     "unreadable": Column("unreadable", fo.StringField, "origin"),
     "missing": Column("missing", fo.BooleanField, "origin"),
     "copy_group": Column("copy_group", fo.StringField, "findings"),
-    "label_score": Column("label_score", fo.FloatField, "scores"),
-    "suggested_label": Column("suggested_label", fo.StringField, "findings"),
-    "suggestion_confidence": Column("suggestion_confidence", fo.FloatField, "scores"),
-    "off_topic_score": Column("off_topic_score", fo.FloatField, "scores"),
-    "off_topic_kind": Column("off_topic_kind", fo.StringField, "scores"),
-    "unfamiliarity": Column("unfamiliarity", fo.FloatField, "scores"),
-    "quality_score": Column("quality_score", fo.FloatField, "scores"),
+    **{name: _of_finding(name, kind) for name, kind in finding_fields().items()},
     "padding": Column("padding", fo.FloatField, "scores"),
-    "flaws": Column("flaws", fo.ListField, "scores", element=fo.StringField),
     "split": Column("split", fo.StringField, "splits", editable=True),
     "split_group": Column("split_group", fo.StringField, "splits"),
     "shot_group": Column("shot_group", fo.StringField, "splits"),
@@ -168,12 +171,11 @@ def is_reserved(dataset: fo.Dataset, name: str) -> bool:
 
 def declare_extra_field(dataset: fo.Dataset, name: str, values: list[Any]) -> type:
     """Make a field for a source's extra column unless it has one, and give the field's type."""
-    kinds = {bool: fo.BooleanField, int: fo.IntField, float: fo.FloatField, str: fo.StringField}
     if name not in COLUMNS:
         given = next((type(value) for value in values if value is not None), str)
-        claim(dataset, {name: kinds.get(given, fo.StringField)()})
+        claim(dataset, {name: _KINDS.get(given, fo.StringField)()})
     declared = type(dataset.get_field(name))
-    return next((plain for plain, field in kinds.items() if field is declared), object)
+    return next((plain for plain, field in _KINDS.items() if field is declared), object)
 
 
 def groupable_fields(dataset: fo.Dataset) -> list[str]:

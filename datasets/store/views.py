@@ -5,7 +5,10 @@ from typing import Any
 import fiftyone as fo
 from fiftyone.core.utils import to_slug
 
-from wastebench.datasets.items import COPY, ISSUES, KEEP_TAG, QUEUE_ORDER, SET_ASIDE_TAG
+from wastebench.datasets.curation.findings import (
+    findings,
+)
+from wastebench.datasets.items import COPY, KEEP_TAG, SET_ASIDE_TAG
 from wastebench.datasets.runs import TESTED, Run
 from wastebench.datasets.store import mongo
 from wastebench.datasets.store.dataset import Store
@@ -68,10 +71,10 @@ def shown_run(store: Store) -> str | None:
     return next((names[path] for path in (shown.paths if shown else ()) if path in names), None)
 
 
-def findings(store: Store, issue: str) -> fo.DatasetView:
+def queue(store: Store, issue: str) -> fo.DatasetView:
     """The items with a finding, worst first, or beside their copies."""
     view = store.dataset.match({"issues": issue})
-    field, descending = QUEUE_ORDER.get(issue, ("name", False))
+    field, descending = findings()[issue].queue
     if issue == COPY:
         # The best copy has no finding, and belongs in the queue for comparison.
         query = {"copy_group": {"$ne": None}, "tags": {"$nin": [KEEP_TAG, SET_ASIDE_TAG]}}
@@ -124,7 +127,11 @@ def save_views(store: Store, run: Run | None) -> None:
         views["Errors: all"] = mistakes(store, run)
         views["Errors: test items only"] = mistakes(store, run).match({role_field(run): TESTED})
         views |= {f"Errors in {name[:60]}": mistakes(store, run, (name, None)) for name in classes}
-    views |= {f"Review: {ISSUES[kind]}": findings(store, kind) for kind in ISSUES if kind in found}
+    views |= {
+        f"Review: {kind.title}": queue(store, name)
+        for name, kind in findings().items()
+        if name in found
+    }
 
     _replace_ours(dataset, views)
     store.state.done["views"] = current

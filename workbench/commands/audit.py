@@ -1,20 +1,13 @@
 """audit: give each item its scores and findings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Unpack
 
-import numpy as np
-import pandas as pd
-
 from wastebench.command import command
-from wastebench.datasets.curation.graphics import example_graphics
-from wastebench.datasets.curation.labels import score_labels
-from wastebench.datasets.curation.off_topic import score_off_topic
-from wastebench.datasets.curation.opinion import Opinion
-from wastebench.datasets.curation.overview import dataset_warnings, overlapping_classes
-from wastebench.datasets.curation.quality import judge_quality
-from wastebench.datasets.curation.traits import traits_of
+from wastebench.datasets.curation.finding import Evidence
+from wastebench.datasets.curation.findings import findings, scored
+from wastebench.datasets.curation.overview import dataset_warnings
 from wastebench.datasets.decisions import with_edits_logged
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import (
@@ -33,8 +26,6 @@ from wastebench.groups import update_groups
 from wastebench.models.provenance import audit_digest
 from wastebench.options import AuditOptions
 from wastebench.startup import open_for_models
-
-_LABEL_COLUMNS = ["label_score", "suggested_label", "suggestion_confidence"]
 
 
 @dataclass(frozen=True)
@@ -76,8 +67,7 @@ def audit(name: str, **options: Unpack[AuditOptions]) -> Audited:
         update_groups(store, force=force)
         # Edits made in FiftyOne are logged first, with what the audit thought until now.
         store.write(before := store.items(), with_edits_logged(before))
-        _step(store, "quality", ["content_hash"], _judge_quality, force)
-        _step(store, "labels", ["content_hash", "label", "shot_group"], _judge_by_looks, force)
+        _update_scores(store, force)
         items = settle(store)
         save_views(store, store.state.runs[-1] if store.state.runs else None)
     usable = readable(items)
@@ -96,64 +86,31 @@ def audit(name: str, **options: Unpack[AuditOptions]) -> Audited:
     )
 
 
-def _step(
-    store: Store,
-    step: str,
-    inputs: list[str],
-    judge: Callable[[Store, pd.DataFrame], pd.DataFrame],
-    force: bool,
-) -> None:
-    """Store the columns that `judge` gives, unless its `inputs` and its code are as before."""
-    items = readable(store.items())
-    current = audit_digest() + fingerprint(items[inputs])
-    if items.empty or (store.state.done.get(step) == current and not force):
+def _update_scores(store: Store, force: bool) -> None:
+    """Store the scores of each finding whose inputs or code have changed."""
+    from wastebench.models.embedding import Embedder
+
+    items, done = readable(store.items()).sort_values(["content_hash", "name"]), store.state.done
+    kinds = [kind for kind in findings().values() if kind.fields]
+    digests = {
+        one: audit_digest() + fingerprint(items[list(one)])
+        for one in {kind.inputs for kind in kinds}
+    }
+    due = [
+        kind for kind in kinds if force or done.get(f"score {kind.name}") != digests[kind.inputs]
+    ]
+    if items.empty or not due:
         return
-    items = items.sort_values(["content_hash", "name"])
-    found = judge(store, items).set_axis(items.index)
-    if store.state.done.pop(step, None):
+    evidence = Evidence(items, Embedder(), store.memory)
+    found = scored(evidence, due)
+    if [kind for kind in due if done.pop(f"score {kind.name}", None)]:
         # Half a write must not pass for the earlier inputs' result.
         store.save_state()
     store.write(items, found)
-    store.state.done[step] = current
+    if evidence.overlaps is not None:
+        store.state.overlaps = evidence.overlaps
+    done |= {f"score {kind.name}": digests[kind.inputs] for kind in due}
     store.save_state()
-
-
-def _embed(items: pd.DataFrame) -> np.ndarray:
-    from wastebench.models.embedding import Embedder
-
-    return Embedder().embed(images_of(items))
-
-
-def _judge_quality(store: Store, items: pd.DataFrame) -> pd.DataFrame:
-    sizes = items[["width", "height"]].to_numpy(float)
-    measures = traits_of(images_of(items), store.memory).measures
-    return judge_quality(measures, sizes, items["box"].notna().to_numpy())
-
-
-def _judge_by_looks(store: Store, items: pd.DataFrame) -> pd.DataFrame:
-    """Label scores and off-topic scores, which share one model's out-of-fold predictions."""
-    from wastebench.models.embedding import Embedder
-
-    embeddings, groups = _embed(items), items["shot_group"].to_numpy(str)
-    labelled = items["label"].notna().to_numpy()
-    classes = in_natural_order(items["label"][labelled])
-    labels = pd.Index(classes).get_indexer(items["label"])
-    # Unlabelled items keep what was suggested for them.
-    scores = items[_LABEL_COLUMNS].reset_index(drop=True).astype(object)
-    scores.loc[labelled] = None
-    subjects, store.state.overlaps = Embedder.identity(embeddings), []
-    if len(classes) > 1 and len(set(groups[labelled])) > 1:
-        given = labels[labelled]
-        opinion = Opinion(embeddings[labelled], subjects[labelled], given)
-        found, likeliest = score_labels(opinion, given, groups[labelled], classes)
-        scores.loc[labelled] = found.to_numpy(object)
-        store.state.overlaps = overlapping_classes(given, likeliest, classes)
-    graphics = Embedder().embed(example_graphics())
-    return scores.join(
-        score_off_topic(
-            embeddings, subjects, graphics, labels=labels, classes=classes, groups=groups
-        )
-    )
 
 
 def _suggest_labels(store: Store, chosen: Sequence[str] | None) -> None:

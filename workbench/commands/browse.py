@@ -8,8 +8,11 @@ from sklearn.metrics import confusion_matrix
 
 from wastebench.app.server import App
 from wastebench.command import command
+from wastebench.datasets.curation.findings import (
+    find_finding,
+)
 from wastebench.datasets.errors import WastebenchError, counted, listing
-from wastebench.datasets.items import ISSUES, counts
+from wastebench.datasets.items import counts
 from wastebench.datasets.runs import OUT_OF_FOLD, TESTED, VALIDATED, Run
 from wastebench.datasets.store import views
 from wastebench.datasets.store.dataset import Store
@@ -60,10 +63,7 @@ def browse(name: str, **options: Unpack[BrowseOptions]) -> Browsing:
     run, confusion, issue = options["run"], options["confusion"], options["issue"]
     if confusion is not None and issue is not None:
         raise WastebenchError("Give --confusion or --issue, not both.")
-    if issue is not None and issue not in ISSUES:
-        raise WastebenchError(
-            f"There is no kind of issue '{issue}'; choose from {listing(ISSUES)}."
-        )
+    finding = None if issue is None else find_finding(issue)
     store = Store.open(name)
     record, roles = None, {}
     view, showing = store.dataset.view(), "All items."
@@ -93,11 +93,11 @@ def browse(name: str, **options: Unpack[BrowseOptions]) -> Browsing:
         with store.editing():
             settle(store)
             views.save_views(store, None)
-    if issue is not None:
+    if finding:
         with store.editing():
             views.show_fields(store, views.REVIEW_FIELDS)
-        view = views.findings(store, issue)
-        showing = f"{counted(len(view), 'item')} for review: {ISSUES[issue]}."
+        view = views.queue(store, finding.name)
+        showing = f"{counted(len(view), 'item')} for review: {finding.title}."
     app = App(
         view,
         port=options["port"],

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from wastebench.commands.ingest import ingest_predicted
+from wastebench.datasets.curation.findings.unfamiliar import Unfamiliar
 from wastebench.datasets.errors import WastebenchError, counted
-from wastebench.datasets.items import UNFAMILIAR, readable
+from wastebench.datasets.items import readable
 from wastebench.datasets.progress import console
 from wastebench.datasets.store import schema
 from wastebench.datasets.store.dataset import Store
@@ -76,7 +77,7 @@ def keep_answers(
         settle(target)
         save_views(target, None)
     strangers = int((scores > 1).sum())
-    command = ["wastebench", "browse", name, *(["--issue", UNFAMILIAR] if strangers else [])]
+    command = ["wastebench", "browse", name, *(["--issue", Unfamiliar.name] if strangers else [])]
     console.print(
         f"'{name}' now holds {counted(len(items), 'answer')} of {by}, {strangers:,} "
         f"on unfamiliar photos: {shlex.join(command)}",

@@ -8,8 +8,11 @@ from wastebench.commands.ingest import Ingested
 from wastebench.commands.relink import Relinked
 from wastebench.commands.review import Reviewed
 from wastebench.commands.taxonomy import Taxonomy
+from wastebench.datasets.curation.findings import (
+    findings,
+    reason_title,
+)
 from wastebench.datasets.errors import counted, listing
-from wastebench.datasets.items import COPY, ISSUES, LEAK, MISSING, REASONS, UNREADABLE
 from wastebench.datasets.splits.summary import Split
 from wastebench.demo.messy_set import Drawn
 from wastebench.terminal.printer import INDENT, MOST_NAMED, Printer, describe, first, tally
@@ -94,19 +97,19 @@ def _audited(result: Audited, out: Printer) -> None:
     out.say("", *first(conflicts), style="yellow")
     out.say("", *first(result.warnings), style="yellow")
     out.say("", result.suggested and f"Suggested: {tally(result.suggested)}.")
-    found = [kind for kind in ISSUES if kind in result.issues]
+    found = [kind for kind in findings() if kind in result.issues]
     if found:
-        rows = [[kind, ISSUES[kind], f"{result.issues[kind]:,}"] for kind in found]
+        rows = [[kind, findings()[kind].title, f"{result.issues[kind]:,}"] for kind in found]
         out.gap()
         out.table(["Issue", "Finding", "Items"], rows, left=2, indent=INDENT)
         out.gap()
-        asked = [kind for kind in found if kind not in (UNREADABLE, MISSING, COPY, LEAK)]
+        asked = [kind for kind in found if findings()[kind].needs_review]
         out.suggest("", "browse", result.dataset, "--issue", (asked or found)[0])
 
 
 @describe.register
 def _cleaned(result: Cleaned, out: Printer) -> None:
-    reasons = listing(f"{count:,} ({REASONS[why]})" for why, count in result.excluded.items())
+    reasons = listing(f"{count:,} ({reason_title(why)})" for why, count in result.excluded.items())
     verb = "Would keep" if result.dry_run else "Kept"
     out.say(
         "Clean",

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import pandas as pd
 
+from wastebench.datasets.curation.findings import (
+    findings,
+    reason_title,
+)
 from wastebench.datasets.errors import counted
 from wastebench.datasets.items import (
     COPY,
-    ISSUES,
-    LABEL_CONFLICT,
     MISSING,
-    OVERLAP,
-    QUEUE_ORDER,
-    REASONS,
     UNREADABLE,
     readable,
     with_issue,
@@ -33,7 +32,9 @@ def data_quality(content: Content) -> Iterator[Block]:
         f"The dataset has {counted(data['items'], 'item')}, of which {data['kept']:,} are in use."
     ]
     if data["excluded"]:
-        reasons = (f"{count:,} ({REASONS[reason]})" for reason, count in data["excluded"].items())
+        reasons = (
+            f"{count:,} ({reason_title(reason)})" for reason, count in data["excluded"].items()
+        )
         sentences.append(f"Set aside: {', '.join(reasons)}.")
     if data["shot_groups"]:
         sentences.append(
@@ -48,16 +49,18 @@ def data_quality(content: Content) -> Iterator[Block]:
         )
     yield Text(" ".join(sentences))
     yield from (Text(warning, "note") for warning in content.warnings)
-    for kind, title in ISSUES.items():
+    for kind, finding in findings().items():
         if count := data["findings"].get(kind):
-            yield Photos(title.capitalize(), counted(count, "item"), _examples(content.items, kind))
+            yield Photos(
+                finding.title.capitalize(), counted(count, "item"), _examples(content.items, kind)
+            )
 
 
 def _examples(items: pd.DataFrame, kind: str) -> list[Picture]:
     """The worst few items with a finding. A copy comes beside the best of its group."""
-    column, descending = QUEUE_ORDER.get(kind, ("name", False))
+    column, descending = findings()[kind].queue
     worst = with_issue(items, kind).sort_values([column, "name"], ascending=[not descending, True])
-    if kind in (COPY, LABEL_CONFLICT, OVERLAP):
+    if column == "copy_group":
         shown = worst["copy_group"].unique()[: _EXAMPLES // 2]
         groups = readable(items[items["copy_group"].isin(shown)])
         groups = groups.assign(lesser=groups.index.isin(with_issue(groups, COPY).index))

@@ -7,7 +7,9 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
+from wastebench.datasets.curation.finding import Evidence, Finding
 from wastebench.datasets.curation.opinion import Opinion
+from wastebench.datasets.curation.overview import overlapping_classes
 
 _DOUBT_BELOW = 0.75
 # With fewer examples than this left to learn from, the model doubts the whole class, so
@@ -20,7 +22,35 @@ _OWN_GROUP_WEIGHT = 0.3
 _LOOKALIKES, _SHARE_TO_LOOKALIKES = 2, 0.8
 
 
-def score_labels(
+class DoubtfulLabel(Finding):
+    name, title, order = "label", "label looks wrong", 70
+    sentence = "It is labelled {item.label}, but looks like {item.suggested_label}."
+    fields = {"label_score": float, "suggested_label": str, "suggestion_confidence": float}
+    inputs = "content_hash", "label", "shot_group"
+    scope, queue = "unconfirmed", ("label_score", False)
+
+    def score(self, evidence: Evidence) -> pd.DataFrame:
+        labelled, evidence.overlaps = evidence.labels >= 0, []
+        # Unlabelled items keep what was suggested for them.
+        scores = evidence.items[list(self.fields)].astype(object)
+        scores.loc[labelled] = None
+        if evidence.opinion:
+            labels, groups = evidence.labels[labelled], evidence.groups[labelled]
+            found, likeliest = _score_labels(evidence.opinion, labels, groups, evidence.classes)
+            scores.loc[labelled] = found.to_numpy()
+            evidence.overlaps = overlapping_classes(labels, likeliest, evidence.classes)
+        return scores
+
+    def flag(self, items: pd.DataFrame) -> pd.Series:
+        doubted = items["label"].notna() & items["suggested_label"].notna() & ~items["conflicting"]
+        # No class suits a picture that does not belong, so its label is not doubted as well.
+        return doubted & items["off_topic_kind"].isna()
+
+    def strength(self, items: pd.DataFrame) -> pd.Series:
+        return 1 - items["label_score"].astype(float)
+
+
+def _score_labels(
     opinion: Opinion, labels: np.ndarray, groups: np.ndarray, classes: Sequence[str]
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The chance that each label is right, with a suggestion where it is low, and each item's

@@ -1,17 +1,22 @@
 """Images that do not belong: graphics among photos, and photos of something else."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from wastebench.datasets.balancing import spread_sample
+from wastebench.datasets.curation.finding import Evidence, Finding
+from wastebench.datasets.curation.graphics import example_graphics
 from wastebench.datasets.curation.neighbours import row_blocks, unit_rows
 from wastebench.datasets.progress import on_cores
 from wastebench.datasets.taxonomy.published import english_name
 
 GRAPHIC, UNLIKE = "graphic", "unlike"
+_SENTENCES = {
+    GRAPHIC: "It looks like a poster, chart, logo or page, unlike the rest of its class.",
+    UNLIKE: "It is unlike the photos of every class.",
+}
 
 _MIN_OBJECTS, _MOST_REFERENCES = 20, 2000
 # Shares of the usual affinity. Under the first an item is off topic, and under the second it
@@ -27,41 +32,51 @@ _PRINTED = re.compile(
 _PLAINLY_GRAPHIC = 0.75
 
 
-def score_off_topic(
-    embeddings: np.ndarray,
-    subjects: np.ndarray,
-    graphics: np.ndarray,
-    *,
-    labels: np.ndarray,
-    classes: Sequence[str],
-    groups: np.ndarray,
-) -> pd.DataFrame:
-    """`off_topic_score` from 0 to 1, and the `off_topic_kind` of those above one half.
+class OffTopic(Finding):
+    name, title, order = "off_topic", "off topic", 90
+    fields = {"off_topic_score": float, "off_topic_kind": str}
+    inputs = "content_hash", "label", "shot_group"
+    scope, queue, takes_copies = "unconfirmed", ("off_topic_score", True), True
 
-    `graphics` embeds `example_graphics`. An unlabelled item's label is -1.
-    """
-    graphic = unit_rows(graphics).mean(axis=0)
+    def score(self, evidence: Evidence) -> dict[str, np.ndarray]:
+        strength, is_graphic = _signs(evidence)
+        kind = np.where(is_graphic, GRAPHIC, UNLIKE).astype(object)
+        return {
+            "off_topic_score": (strength**4 / (1 + strength**4)).round(6),
+            "off_topic_kind": np.where(strength > 1, kind, np.array(None)),
+        }
+
+    def flag(self, items: pd.DataFrame) -> pd.Series:
+        return items["off_topic_kind"].notna()
+
+    def strength(self, items: pd.DataFrame) -> pd.Series:
+        return items["off_topic_score"].astype(float)
+
+    def explain(self, flagged: pd.DataFrame, items: pd.DataFrame) -> list[str]:
+        return [_SENTENCES[kind] for kind in flagged["off_topic_kind"]]
+
+
+def _signs(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """How strongly each item is off topic, where 1 is the limit, and whether as a graphic."""
+    embeddings, labels = evidence.embeddings, evidence.labels
+    graphic = unit_rows(evidence.network.embed(example_graphics())).mean(axis=0)
     likeness = np.concatenate(
         list(on_cores(lambda rows: unit_rows(embeddings[rows]) @ graphic, row_blocks(len(labels))))
     )
     share, with_class, with_photos = _compared(
-        subjects, labels, groups, likeness < _GRAPHIC_LIKENESS
+        evidence.subjects, labels, evidence.groups, likeness < _GRAPHIC_LIKENESS
     )
-    named = [bool(_PRINTED.search(f"{name} {english_name(name)}".lower())) for name in classes]
+    named = [
+        bool(_PRINTED.search(f"{name} {english_name(name)}".lower())) for name in evidence.classes
+    ]
     is_page = np.array([*named, False])[labels] & (likeness > _GRAPHIC_LIKENESS)
     is_page &= likeness < _PLAINLY_GRAPHIC
     # Each sign is 1 at its limit. A drawing of the right object is still like its class.
     excess = np.minimum(likeness - with_class - _OVER_CLASS, likeness - with_photos - _OVER_PHOTOS)
     as_graphic = np.minimum(likeness / _GRAPHIC_LIKENESS, 1 + excess / _OVER_CLASS)
-    strength = np.maximum(as_graphic, _STRAY_BELOW / share) * np.where(is_page, 0.3, 1)
-    kind = np.where(as_graphic > 1, GRAPHIC, UNLIKE).astype(object)
-    return pd.DataFrame(
-        {
-            "off_topic_score": (strength**4 / (1 + strength**4)).round(6),
-            "off_topic_kind": np.where(strength > 1, kind, None),
-        },
-        dtype=object,
-    )
+    strength = np.maximum(as_graphic, _STRAY_BELOW / share)
+    strength[is_page] /= 1 + strength[is_page]
+    return strength, as_graphic > 1
 
 
 def _compared(
@@ -107,14 +122,17 @@ def _affinities(
     def of_block(rows: slice) -> np.ndarray:
         cosines = unit_rows(subjects[rows]) @ known.T
         cosines[groups[rows, None] == groups[references]] = np.nan
+        with_all = _nearer_half(cosines)
         by_class = np.column_stack([_nearer_half(cosines[:, columns]) for columns in members])
+        # Unlabelled items are no class, and so cannot vouch for each other as one.
+        by_class[:, np.less(names, 0)] = with_all[:, None]
         best, column = np.fmax.reduce(by_class, axis=1), own_column[rows]
         own = by_class[np.arange(len(column)), column]
-        own = np.where(np.isnan(own) | (column < 0), best, own)
+        own = np.where(np.isnan(own) | (column < 0) | (labels[rows] < 0), best, own)
         photos = np.where(
             (labels[rows, None] == labels[references]) & is_photo[references], cosines, 0
         )
-        return np.column_stack([_nearer_half(cosines), own, best, _largest_mean(photos, 3)])
+        return np.column_stack([with_all, own, best, _largest_mean(photos, 3)])
 
     return np.nan_to_num(np.concatenate(list(on_cores(of_block, row_blocks(len(labels))))))
 
