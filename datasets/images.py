@@ -2,13 +2,16 @@
 
 import io
 import struct
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
+
+from wastebench.datasets.process import shared
 
 MAX_PIXELS = 300_000_000
 MAX_FILE_BYTES = 1 << 30
@@ -37,8 +40,18 @@ _TURNS = {
 }
 
 pi_heif.register_heif_opener()
-# Pillow's own limit would refuse a phone's 200-megapixel photo.
-Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+@shared
+@contextmanager
+def _our_limit() -> Iterator[None]:
+    """Pillow's own limit would refuse a phone's 200-megapixel photo."""
+    found = Image.MAX_IMAGE_PIXELS
+    Image.MAX_IMAGE_PIXELS = found and max(found, MAX_PIXELS)
+    try:
+        yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = found
 
 
 class UnreadableImage(Exception):
@@ -77,7 +90,7 @@ def looks_like_image(path: Path) -> bool:
     if path.suffix.lower() in _TEXT_SUFFIXES:
         return False
     try:
-        with Image.open(path, formats=_FORMATS):
+        with _our_limit(), Image.open(path, formats=_FORMATS):
             return True
     except Image.DecompressionBombError:
         return True
@@ -91,7 +104,7 @@ def decode(content: bytes, *, side: int | None) -> Photo:
     if not content:
         raise UnreadableImage("the file is empty")
     try:
-        with Image.open(io.BytesIO(content), formats=_FORMATS) as opened:
+        with _our_limit(), Image.open(io.BytesIO(content), formats=_FORMATS) as opened:
             if opened.width * opened.height > MAX_PIXELS:
                 raise UnreadableImage(too_large)
             return _photo(opened, side)
@@ -145,13 +158,18 @@ def _exif_facts(opened: Image.Image) -> tuple[int, str | None, str | None]:
 
 def plain_format(content: bytes) -> tuple[str | None, tuple[int, int]]:
     """A readable file's format, or None if `decode` turns or converts it, and its stored size."""
-    with Image.open(io.BytesIO(content), formats=_FORMATS) as opened:
+    with _our_limit(), Image.open(io.BytesIO(content), formats=_FORMATS) as opened:
         is_upright = _exif_facts(opened)[0] == 1
         return opened.format if is_upright and _is_opaque_8_bit(opened) else None, opened.size
 
 
 def _is_opaque_8_bit(image: Image.Image) -> bool:
     return image.mode in ("RGB", "L") and not image.has_transparency_data
+
+
+def crop(image: Image.Image, corners: tuple[int, int, int, int]) -> Image.Image:
+    with _our_limit():
+        return image.crop(corners)
 
 
 def encode(image: Image.Image, *, quality: int = 95) -> bytes:

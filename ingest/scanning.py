@@ -9,7 +9,7 @@ import pandas as pd
 from PIL import Image, ImageDraw
 
 from wastebench.datasets.home import replacing
-from wastebench.datasets.images import Photo, UnreadableImage, decode, encode, read_bytes
+from wastebench.datasets.images import Photo, UnreadableImage, crop, decode, encode, read_bytes
 from wastebench.datasets.pixels import ImageRef, Pixels, hash_content
 from wastebench.datasets.progress import tracked_map
 from wastebench.ingest.boxes import place_box
@@ -102,10 +102,10 @@ class Scanner:
             (left, top, right, bottom), clipped = place_box(box, photo.size, photo.orientation)
         except UnreadableImage as error:
             return self._unreadable(scan, error)
-        crop = encode(_shrunk(photo.image.crop((left, top, right, bottom)), _DISPLAY_SIDE))
-        content_hash = hash_content(crop)
+        cut = encode(_shrunk(crop(photo.image, (left, top, right, bottom)), _DISPLAY_SIDE))
+        content_hash = hash_content(cut)
         # From the stored crop, so that the pixels are the same when the cache is made again.
-        pixels = self._pixels.remember(content_hash, decode(crop, side=self._pixels.side).image)
+        pixels = self._pixels.remember(content_hash, decode(cut, side=self._pixels.side).image)
         self._looks.add(content_hash, pixels)
 
         context, scale = overview.copy(), overview.width / photo.size[0]
@@ -113,7 +113,7 @@ class Scanner:
         ImageDraw.Draw(context).rectangle(
             corners, outline=_BOX_COLOUR, width=max(2, overview.width // 200)
         )
-        kept = self._keep(content_hash, crop)
+        kept = self._keep(content_hash, cut)
         self._on_decoded(ImageRef(kept, content_hash))
         return replace(
             scan,
