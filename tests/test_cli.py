@@ -1,3 +1,4 @@
+import inspect
 import json
 import signal
 import subprocess
@@ -5,9 +6,11 @@ import sys
 import urllib.request
 
 import pytest
+import typer.main
 
 from helpers import cli, free_port, write, write_images
 from wastebench import WastebenchError
+from wastebench.cli.commands import app
 from wastebench.datasets.store.server import version_for
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -117,3 +120,42 @@ def test_an_existing_database_never_gets_a_newer_server_unasked(tmp_path):
         version_for(tmp_path)
     write(tmp_path / "log/mongo.log", '{"attr":{"buildInfo":{"version":"6.0.5","git":""}}}')
     assert version_for(tmp_path) == "6.0"
+
+
+@pytest.mark.parametrize("module", ["typer", "pandas", "fiftyone"])
+def test_ctrl_c_during_start_up_gives_one_message(module):
+    """Even where a library swallows the interrupt."""
+    code = f"""
+import signal, sys, time
+from wastebench.cli import main
+
+def interrupt(event, details):
+    if event == "import" and details[0] == {module!r} and not sent:
+        sent.append(True)
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            if {module!r} == "pandas":
+                time.sleep(60)
+            raise ImportError("half imported") from None
+
+sent = []
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(interrupt)
+main()
+"""
+    ended = subprocess.run([sys.executable, "-c", code, "list"], capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout) == (130, "")
+    assert ended.stderr == "Stopped. Nothing finished is lost.\n"
+
+
+def test_an_editor_and_the_command_line_see_the_same_options(api):
+    commands = typer.main.get_command(app).commands
+    for command, function in [("run", api.run), ("split", api.split), ("tune", api.tune)]:
+        keywords = inspect.signature(function).parameters.values()
+        named = {one.name for one in keywords if one.kind is one.KEYWORD_ONLY}
+        flags = {one.name for one in commands[command].params if one.param_type_name == "option"}
+        assert named - {"on_stage", "on_estimate"} == flags - {"as_json"}
+        assert all(f"{name}: " in function.__doc__ for name in named)
+    with pytest.raises(TypeError, match="fold"):
+        api.split("any", fold=5)

@@ -14,6 +14,7 @@ import matplotlib
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from helpers import MATERIALS, fitted
@@ -39,6 +40,7 @@ def state():
         "warnings": list(warnings.filters),
         "cudnn": torch.backends.cudnn.benchmark,
         "random": (torch.get_rng_state().tolist(), np.random.get_state()[2], random.getstate()),
+        "pillow": Image.MAX_IMAGE_PIXELS,
         "plots": matplotlib.rcParams["font.size"],
         "hooks": (sys.stderr, signal.getsignal(signal.SIGTERM)),
     }
@@ -144,3 +146,13 @@ def test_the_allocator_is_tuned_only_in_a_claimed_process(monkeypatch):
         with hardware.Hardware("cpu", "fp32").tuned():
             assert tunings == expected
         process.claim_process()
+
+
+def test_two_commands_at_once_change_nothing(api, job, source, name):
+    before = state()
+    assert before["pillow"] < 100_000_000
+    with ThreadPoolExecutor(2) as threads:
+        audited = threads.submit(lambda: api.audit(api.ingest(source, name=name).dataset))
+        predicted = threads.submit(api.predict, job.dataset, source, abstain=0.5)
+        assert audited.result().items == len(predicted.result())
+    assert state() == before

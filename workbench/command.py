@@ -3,8 +3,7 @@
 import functools
 import gc
 import inspect
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any, ParamSpec, TypeVar, get_args
 
@@ -12,9 +11,10 @@ from pymongo.errors import ConnectionFailure, OperationFailure
 
 from wastebench.datasets.errors import WastebenchError, is_disk_full
 from wastebench.datasets.home import home
+from wastebench.datasets.process import shared
 from wastebench.datasets.store.dataset import noticing_deletion
 from wastebench.models.cluster import on_cluster
-from wastebench.options import declared
+from wastebench.options import Option, declared
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -40,42 +40,31 @@ def command(function: Callable[P, R]) -> Callable[P, R]:
         signature.bind(*arguments, **given)
         given |= {name: it.default for name, (_, it) in options.items() if given.get(name) is None}
         cluster = on_cluster(given["ray"]) if given.get("ray") else nullcontext()
-        with _explaining_failures(), noticing_deletion(), _fewer_collections, cluster:
+        with _explaining_failures(), noticing_deletion(), _fewer_collections(), cluster:
             return function(*arguments, **given)
 
     called.__signature__ = signature  # type: ignore[attr-defined]
-    lines = "".join(f"\n    {name}: {option.help}" for name, (_, option) in options.items())
-    before, title, after = inspect.cleandoc(function.__doc__ or "").partition("\n\nReturns:")
-    called.__doc__ = (
-        before + ("\n\nArgs:" if lines and "Args:" not in before else "") + lines + title + after
-    )
+    called.__doc__ = _with_options(inspect.cleandoc(function.__doc__ or ""), options)
     return called
 
 
-class _FewerCollections:
-    """An item table is millions of objects with no cycles, which Python would keep walking.
-
-    The collector is as it was once the last of the commands that run at one time has ended.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._running = threading.Lock(), 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._running:
-                young, middle, old = self._found = gc.get_threshold()
-                gc.set_threshold(young, middle, max(old, 10_000))
-            self._running += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._running -= 1
-            if not self._running:
-                gc.set_threshold(*self._found)
+def _with_options(docstring: str, options: Mapping[str, tuple[Any, Option]]) -> str:
+    """A docstring whose list of arguments goes on with the options."""
+    before, title, after = docstring.partition("\n\nReturns:")
+    lines = "".join(f"\n    {name}: {option.help}" for name, (_, option) in options.items())
+    return before + lines + title + after
 
 
-_fewer_collections = _FewerCollections()
+@shared
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """An item table is millions of objects with no cycles, which Python would keep walking."""
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, max(old, 10_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, middle, old)
 
 
 @contextmanager
