@@ -8,7 +8,7 @@ import sys
 
 from timing import machine, scratch, timed
 
-from wastebench.evaluation.report.formats import interval, percent
+from wastebench.evaluation.formats import interval, percent
 
 
 def main(folder: str, *options: str) -> None:

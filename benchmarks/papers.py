@@ -11,7 +11,7 @@ from pathlib import Path
 
 from timing import machine, scratch, timed
 
-from wastebench.evaluation.report.formats import interval, percent
+from wastebench.evaluation.formats import interval, percent
 
 WASTEBENCH = [sys.executable, "-m", "wastebench"]
 # For each model: the small budget, the paper's, and the options that give its plain backbone.

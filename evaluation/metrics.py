@@ -142,12 +142,15 @@ def macro_rates(labels: np.ndarray, predicted: np.ndarray) -> tuple[float, float
     return found.macro_recall or 0, found.macro_specificity or 0
 
 
-def accuracy_interval(correct: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+def accuracy_interval(
+    correct: np.ndarray, groups: np.ndarray, tail: float = 0.025
+) -> tuple[float, float]:
     """Korn and Graubard's 95% interval: Clopper–Pearson, on what the grouped items are worth.
 
     Args:
         correct: Whether each item was classified rightly.
         groups: Each item's split group.
+        tail: The chance left beyond each bound.
 
     Returns:
         The lower and the upper bound, from 0 to 1.
@@ -165,11 +168,11 @@ def accuracy_interval(correct: np.ndarray, groups: np.ndarray) -> tuple[float, f
         worth = len(correct) ** 2 / np.square(sizes).sum()
     # The ratio of Student's quantiles allows for a variance that came from few groups.
     worth *= (
-        special.stdtrit(len(correct) - 1, 0.975) / special.stdtrit(len(sizes) - 1, 0.975)
+        special.stdtrit(len(correct) - 1, 1 - tail) / special.stdtrit(len(sizes) - 1, 1 - tail)
     ) ** 2
     right, wrong = accuracy * worth, (1 - accuracy) * worth
-    low = special.betaincinv(right, wrong + 1, 0.025) if right else 0
-    high = special.betaincinv(right + 1, wrong, 0.975) if wrong else 1
+    low = special.betaincinv(right, wrong + 1, tail) if right else 0
+    high = special.betaincinv(right + 1, wrong, 1 - tail) if wrong else 1
     return float(low), float(high)
 
 

@@ -14,8 +14,8 @@ from wastebench.evaluation.changes import (
     STILL_SCORED,
     Reconciled,
 )
+from wastebench.evaluation.formats import with_interval
 from wastebench.evaluation.metrics import Accuracy, Metrics, measure
-from wastebench.evaluation.report.formats import with_interval
 from wastebench.evaluation.slices import Slices, slice_results
 
 

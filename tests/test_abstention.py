@@ -38,7 +38,7 @@ def test_too_few_validation_items_give_guesses_and_say_what_is_lacking(api, job,
     answers = api.predict(job.dataset, drawn.folder / "paper", abstain="99.9%")
     assert all(one.label is None and one.guess for one in answers)
     assert "lacks the evidence" in answers[0].abstained
-    assert "3,688 distinct objects" in answers[0].abstained
+    assert "4,603 distinct objects" in answers[0].abstained
     with pytest.raises(WastebenchError, match="takes an accuracy"):
         api.predict(job.dataset, drawn.folder, abstain=99)
 

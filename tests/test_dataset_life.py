@@ -24,7 +24,7 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import current_items
 from wastebench.datasets.store.predictions import find_run
 from wastebench.evaluation.changes import LEFT_OUT
-from wastebench.evaluation.report.formats import percent
+from wastebench.evaluation.formats import percent
 from wastebench.evaluation.scoring import score
 from wastebench.runs.results import reconciled
 

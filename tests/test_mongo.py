@@ -38,7 +38,8 @@ def documents(dataset):
 
 def test_declared_fields_and_inserted_samples(pair):
     ours, theirs = pair
-    assert str(ours.get_field_schema(flat=True)) == str(theirs.get_field_schema(flat=True))
+    schemas = [{k: str(v) for k, v in one.get_field_schema(flat=True).items()} for one in pair]
+    assert schemas[0] == schemas[1]
     assert documents(ours) == documents(theirs)
     assert len(ours.take(2, seed=1)) == 2
     assert ours.first().dataset_id == mongo.key_of(ours)

@@ -155,4 +155,7 @@ def test_two_commands_at_once_change_nothing(api, job, source, name):
         audited = threads.submit(lambda: api.audit(api.ingest(source, name=name).dataset))
         predicted = threads.submit(api.predict, job.dataset, source, abstain=0.5)
         assert audited.result().items == len(predicted.result())
-    assert state() == before
+    after = state()
+    # MongoDB's driver numbers its requests from Python's own generator.
+    assert after.pop("random")[:2] == before.pop("random")[:2]
+    assert after == before

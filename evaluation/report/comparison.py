@@ -6,6 +6,15 @@ from typing import Any
 
 from wastebench.datasets.errors import counted, listing
 from wastebench.evaluation.comparison import Comparison, Scored, Spread
+from wastebench.evaluation.formats import (
+    decimal,
+    describe_point,
+    duration,
+    interval,
+    p_value,
+    percent,
+    shown_settings,
+)
 from wastebench.evaluation.report.document import (
     Block,
     Document,
@@ -16,15 +25,6 @@ from wastebench.evaluation.report.document import (
     Strips,
     Table,
     Text,
-)
-from wastebench.evaluation.report.formats import (
-    decimal,
-    describe_point,
-    duration,
-    interval,
-    p_value,
-    percent,
-    shown_settings,
 )
 from wastebench.evaluation.report.plots import COLOURS, interval_plot, plotting
 from wastebench.evaluation.report.sections.classes import CLASS_FIGURES

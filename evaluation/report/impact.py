@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from wastebench.datasets.errors import counted, listing
+from wastebench.evaluation.formats import percent
 from wastebench.evaluation.impact.accounting import Amount, ClassImpact, Impact
 from wastebench.evaluation.impact.factors import FACTOR_COLUMNS, ITEM_COLUMNS, Factors
 from wastebench.evaluation.report.document import Document, Headline, Section, Table, Text
-from wastebench.evaluation.report.formats import percent
 
 _NOT_MODELLED = "not modelled"
 

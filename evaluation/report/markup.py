@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from wastebench.evaluation.formats import percent
 from wastebench.evaluation.report.document import (
     Block,
     Document,
@@ -15,7 +16,6 @@ from wastebench.evaluation.report.document import (
     Table,
     Text,
 )
-from wastebench.evaluation.report.formats import percent
 
 MADE_BY = "wastebench"
 _LATEX = {

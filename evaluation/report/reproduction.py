@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from wastebench.datasets.errors import listing
+from wastebench.evaluation.formats import decimal, duration, interval, percent
 from wastebench.evaluation.report.document import Block, Document, Figure, Section, Table, Text
-from wastebench.evaluation.report.formats import decimal, duration, interval, percent
 from wastebench.evaluation.report.plots import COLOURS, plotting
 from wastebench.evaluation.reproduction.recipes import Protocol
 from wastebench.evaluation.reproduction.runner import Cell, Finding

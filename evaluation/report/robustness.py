@@ -3,8 +3,8 @@
 import numpy as np
 
 from wastebench.datasets.errors import listing
+from wastebench.evaluation.formats import ACCURACY_COLUMNS, accuracy_cells
 from wastebench.evaluation.report.document import Block, Document, Figure, Section, Table, Text
-from wastebench.evaluation.report.formats import ACCURACY_COLUMNS, accuracy_cells
 from wastebench.evaluation.report.plots import COLOURS, interval_plot, plotting
 from wastebench.evaluation.robustness import EDITS, Robustness
 

@@ -11,8 +11,8 @@ from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import images_of
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import in_threads
+from wastebench.evaluation.formats import percent
 from wastebench.evaluation.report.document import Picture
-from wastebench.evaluation.report.formats import percent
 
 # About 6 kB each, so a report stays small enough to send by email.
 _MOST_PHOTOS = 1200

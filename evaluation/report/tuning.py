@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from wastebench.datasets.errors import counted
+from wastebench.evaluation.formats import decimal, describe_point, duration, p_value, percent
 from wastebench.evaluation.report.document import (
     Block,
     Document,
@@ -13,7 +14,6 @@ from wastebench.evaluation.report.document import (
     Table,
     Text,
 )
-from wastebench.evaluation.report.formats import decimal, describe_point, duration, p_value, percent
 from wastebench.evaluation.report.plots import COLOURS, Plot, plotting
 from wastebench.evaluation.statistics import LEVEL
 from wastebench.evaluation.tuning import Tuned

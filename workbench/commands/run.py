@@ -11,7 +11,6 @@ from wastebench.commands.clean import Cleaned, clean
 from wastebench.commands.evaluate import evaluate
 from wastebench.commands.ingest import Ingested, ingest
 from wastebench.commands.report import Report, report
-from wastebench.commands.split import changed, ensure_split
 from wastebench.commands.train import Trained, train
 from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.splits.summary import Split
@@ -22,6 +21,7 @@ from wastebench.models.prefetch import prefetch_embeddings
 from wastebench.options import IngestOptions, RunOptions, SplitOptions, TrainOptions, pick
 from wastebench.runs.choice import Choice, given_choices
 from wastebench.runs.results import report_place
+from wastebench.splits import changed, ensure_split
 from wastebench.startup import database_starting
 
 T = TypeVar("T")

@@ -1,29 +1,13 @@
 """split: place the items in train, val and test, or in folds."""
 
-import uuid
-from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
-import pandas as pd
-
 from wastebench.command import command
-from wastebench.datasets.errors import WastebenchError, counted, listing
-from wastebench.datasets.splits import restored
 from wastebench.datasets.splits.plan import SplitPlan
-from wastebench.datasets.splits.summary import (
-    Split,
-    check_parts,
-    check_values,
-    has_given_split,
-    summarise,
-)
+from wastebench.datasets.splits.summary import Split
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.store.derived import settle, settled
-from wastebench.datasets.store.schema import groupable_fields
-from wastebench.groups import GROUPED_AFRESH, regrouped, update_groups
-from wastebench.ingest.item_tables import read_split
-from wastebench.options import SplitOptions, pick
+from wastebench.options import SplitOptions
+from wastebench.splits import changed, reshuffle
 
 
 @command
@@ -38,84 +22,7 @@ def split(name: str, **options: Unpack[SplitOptions]) -> Split:
     Returns:
         The number of items in each part, by class.
     """
-    changed(SplitPlan.default(), options)
+    changed(SplitPlan.default(), options)  # A mistake is named before the database starts.
     store = Store.open(name)
     with store.editing():
-        return _reshuffle(store, store.state.split or SplitPlan.default(), options)
-
-
-def changed(plan: SplitPlan, options: SplitOptions) -> SplitPlan:
-    """`plan` with the options that are given. It refuses those that cannot go together."""
-    rest = dict(options)
-    if rest.pop("from_file") and any(map(rest.get, ("ratio", "folds", "hold_out", "given"))):
-        raise WastebenchError("--from cannot go with --ratio, --folds, --hold-out or --given.")
-    return plan.changed(**rest)  # type: ignore[arg-type]
-
-
-def ensure_split(store: Store, options: SplitOptions | None = None) -> Split:
-    """Keep the split that there is and add new items to it, unless `options` ask for another."""
-    options = pick(SplitOptions, options or {})
-    with store.editing():
-        plan = store.state.split
-        if plan is None:
-            asks_more = any(value for option, value in options.items() if option != "seed")
-            is_given = not asks_more and has_given_split(store.items())
-            return _reshuffle(
-                store, SplitPlan.as_given() if is_given else SplitPlan.default(), options
-            )
-        asked = changed(plan, options)
-        is_same = (asked if plan.is_dealt else replace(asked, seed=plan.seed)) == plan
-        if options["from_file"] or not is_same:
-            return _reshuffle(store, plan, options)
-        if asked != plan:
-            store.state.split = asked
-            store.save_state()
-        update_groups(store)
-        return summarise(store.name, asked, settle(store), [])
-
-
-def _reshuffle(store: Store, earlier: SplitPlan, options: SplitOptions) -> Split:
-    plan = replace(changed(earlier, options), file=None)
-    known = groupable_fields(store.dataset)
-    if unknown := [field for field in plan.fields if field not in known]:
-        raise WastebenchError(
-            f"There is no field '{unknown[0]}' to split by; choose from {listing(known)}."
-        )
-    if file := options["from_file"]:
-        update_groups(store)
-        before = store.items(plan.fields)
-        plan, items, notes = _restore(before, Path(file).expanduser().absolute(), plan)
-        store.state.done.pop(GROUPED_AFRESH, None)
-    else:
-        before = store.items(plan.fields)
-        check_values(before, plan)
-        items = regrouped(store, before).assign(split=None, last_split=None)
-        notes = _replaced_options(earlier, plan, options)
-    after = settled(store, items, plan)
-    check_parts(after, plan)
-    store.state.split, store.state.deal = plan, uuid.uuid4().hex
-    store.write(before, after, with_state=True)
-    return summarise(store.name, plan, after, notes)
-
-
-def _restore(
-    items: pd.DataFrame, file: Path, plan: SplitPlan
-) -> tuple[SplitPlan, pd.DataFrame, list[str]]:
-    listed, notes = read_split(file, items)
-    shares = restored.shares_of(listed["part"], str(file))
-    placed = restored.with_places(items, listed)
-    is_unlisted = placed["last_split"].isna() & placed["label"].notna() & ~placed["excluded"]
-    if unlisted := int(is_unlisted.sum()):
-        notes.append(f"{file.name} gives no part for {counted(unlisted, 'item')}, dealt as new.")
-    if spanning := int((placed["last_split"].groupby(items["shot_group"]).nunique() > 1).sum()):
-        notes.append(f"It parts {counted(spanning, 'group')} of what look like repeated shots.")
-    return SplitPlan(shares, plan.seed, plan.group_by, file=file.name), placed, notes
-
-
-def _replaced_options(earlier: SplitPlan, plan: SplitPlan, options: SplitOptions) -> list[str]:
-    notes = []
-    if earlier.hold_out_field and not plan.hold_out_field and options["hold_out"] is None:
-        notes.append(f"{earlier.hold_out_field}={earlier.hold_out_value} is no longer held out.")
-    if plan.given and not options["given"] and options["seed"] is not None:
-        notes.append("A seed does not change the data's own split. Give --ratio or --folds too.")
-    return notes
+        return reshuffle(store, store.state.split or SplitPlan.default(), options)

@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 
-from wastebench.commands.ingest import ingest_predicted
 from wastebench.datasets.curation.findings.unfamiliar import Unfamiliar
 from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.items import readable
@@ -20,6 +19,7 @@ from wastebench.ingest.files import File, Files
 from wastebench.ingest.listing import Entry, Listing
 from wastebench.ingest.sources import OpenSource
 from wastebench.runs.predictor import Prediction
+from wastebench.sources import ingest_predicted
 
 _FORMAT = "flat"
 _FIELDS = ("predicted_bin", "predicted_by")

@@ -39,6 +39,15 @@ class Choice:
         family, colon, runs = self.model.partition(":")
         return runs.split(",") if family == ENSEMBLE and colon else None
 
+    def as_words(self) -> list[str]:
+        """The classes, the seed and the settings as typed, but for the defaults."""
+        words = ["--level", self.level] * (self.level != "class")
+        words += ["--classes", ",".join(self.classes or [])] * bool(self.classes)
+        words += ["--seed", str(self.seed)] * bool(self.seed)
+        return words + [
+            word for pair in self.settings.items() for word in ("--set", "{}={}".format(*pair))
+        ]
+
     def checked(self) -> "Choice":
         """With every setting spelt out, once the model has accepted them."""
         if self.members is not None:

@@ -19,7 +19,7 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import find_run, model_folder, read_record
 from wastebench.datasets.text import to_share
 from wastebench.evaluation.abstention import items_needed, promise
-from wastebench.evaluation.report.formats import percent, with_interval
+from wastebench.evaluation.formats import percent
 from wastebench.ingest.files import find_files
 from wastebench.models.contract import Adapter, Examples
 from wastebench.models.familiarity import Familiarity
@@ -153,8 +153,10 @@ def _threshold(store: Store, run: Run, aim: float) -> tuple[float, str | None]:
         correct = answers.probabilities.argmax(axis=1) == answers.labels
         groups = rows["group"].to_numpy(str)[answers.items]
         found = promise(aim, answers.probabilities.max(axis=1), correct, groups)
-        evidence = f"{found.evidence.count:,} of its {counted(total, 'held-out item')}"
-        evidence += f", right on {with_interval(found.evidence)}"
+        evidence = (
+            f"{found.count:,} of its {counted(total, 'held-out item')}, right on "
+            f"{percent(found.accuracy)} and so on at least {percent(found.bound)} of their like"
+        )
         if math.isfinite(found.threshold):
             told = f"Answering from a confidence of {found.threshold:.3f}. That answers {evidence}."
             console.print(told, style="dim")

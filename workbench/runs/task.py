@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wastebench.commands.split import ensure_split
 from wastebench.datasets import originals
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import counts, plain
@@ -28,6 +27,7 @@ from wastebench.models.saving import WEIGHTS_FILE, load_familiarity
 from wastebench.models.training import tested_items
 from wastebench.runs.choice import MAX_NAME_LENGTH
 from wastebench.runs.results import publish
+from wastebench.splits import ensure_split
 
 _LIBRARIES = ("wastebench", "fiftyone", "torch", "timm", "numpy", "scipy", "pillow")
 _MAKING = (
@@ -111,7 +111,7 @@ class Task:
             split=self.plan,
             counts={part: placed[part] for part in self.plan.parts if part in placed},
             fingerprint=self.fingerprint,
-            versions=library_versions(),
+            versions={library: version(library) for library in _LIBRARIES},
             code=training_digest(),
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=0,
@@ -180,10 +180,6 @@ def reuse(store: Store, wanted: Run, will_do: Callable[[Run], bool]) -> Run | No
                 publish(store, run)
                 return run
     return None
-
-
-def library_versions() -> dict[str, str]:
-    return {library: version(library) for library in _LIBRARIES}
 
 
 def refuse_taken(store: Store, wanted: Run) -> None:

@@ -3,7 +3,7 @@
 from wastebench.commands.list import DatasetSummary
 from wastebench.commands.models import ModelSummary
 from wastebench.datasets.errors import listing
-from wastebench.evaluation.report.formats import percent
+from wastebench.evaluation.formats import percent
 from wastebench.runs.predictor import Prediction
 from wastebench.terminal.printer import Printer, describe
 

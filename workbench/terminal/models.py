@@ -7,7 +7,7 @@ from wastebench.commands.run import Job
 from wastebench.commands.train import Trained
 from wastebench.datasets.errors import counted, listing
 from wastebench.datasets.runs import IMPORTED
-from wastebench.evaluation.report.formats import duration, interval, percent
+from wastebench.evaluation.formats import duration, interval, percent
 from wastebench.evaluation.report.sections.bins import hazard_warning
 from wastebench.evaluation.report.sections.classes import class_table
 from wastebench.evaluation.scoring import Evaluation

@@ -1,7 +1,7 @@
 """How a tuning reads."""
 
 from wastebench.datasets.errors import counted, listing
-from wastebench.evaluation.report.formats import describe_point, duration, percent
+from wastebench.evaluation.formats import describe_point, duration, percent
 from wastebench.evaluation.report.tuning import test_tables
 from wastebench.evaluation.statistics import LEVEL
 from wastebench.evaluation.tuning import Estimate, Tuning

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from wastebench.datasets.errors import counted, listing
+from wastebench.evaluation.formats import confusion_cells, with_interval
 from wastebench.evaluation.report.content import Content
 from wastebench.evaluation.report.document import Block, Table, Text
-from wastebench.evaluation.report.formats import confusion_cells, with_interval
 from wastebench.evaluation.report.sections import section
 from wastebench.evaluation.slices import Slices
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from wastebench.evaluation.formats import percent
 from wastebench.evaluation.metrics import Metrics
 from wastebench.evaluation.report.content import Content
 from wastebench.evaluation.report.document import Block, Table
-from wastebench.evaluation.report.formats import percent
 from wastebench.evaluation.report.sections import section
 
 _TITLE = "Results by class"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from wastebench.evaluation.formats import confusion_cells
 from wastebench.evaluation.report.content import Content
 from wastebench.evaluation.report.document import Block, Matrix
-from wastebench.evaluation.report.formats import confusion_cells
 from wastebench.evaluation.report.sections import section
 
 

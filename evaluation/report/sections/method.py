@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from wastebench.datasets.errors import counted
 from wastebench.datasets.runs import IMPORTED
+from wastebench.evaluation.formats import decimal, describe_point, percent, shown_settings
 from wastebench.evaluation.report.content import Content
 from wastebench.evaluation.report.document import Block, Facts, Text
-from wastebench.evaluation.report.formats import decimal, describe_point, percent, shown_settings
 from wastebench.evaluation.report.sections import section
 
 

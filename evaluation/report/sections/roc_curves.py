@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from wastebench.evaluation.formats import percent
 from wastebench.evaluation.report.content import Content
 from wastebench.evaluation.report.document import Block, RocCurves
-from wastebench.evaluation.report.formats import percent
 from wastebench.evaluation.report.sections import section
 
 

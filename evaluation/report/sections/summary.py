@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from wastebench.datasets.errors import counted
 from wastebench.datasets.runs import IMPORTED
+from wastebench.evaluation.formats import interval, percent
 from wastebench.evaluation.report.content import Content
 from wastebench.evaluation.report.document import Block, Headline, Text
-from wastebench.evaluation.report.formats import interval, percent
 from wastebench.evaluation.report.sections.bins import hazard_warning
 
 

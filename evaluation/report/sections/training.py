@@ -6,9 +6,9 @@ from typing import Any
 from wastebench.datasets.balancing import small_class_notes
 from wastebench.datasets.errors import counted
 from wastebench.datasets.runs import Run
+from wastebench.evaluation.formats import percent
 from wastebench.evaluation.report.content import Content
 from wastebench.evaluation.report.document import Bars, Block, Figure, Text
-from wastebench.evaluation.report.formats import percent
 from wastebench.evaluation.report.plots import COLOURS, plotting
 from wastebench.evaluation.report.sections import section
 from wastebench.models.history import History
