@@ -177,6 +177,7 @@ def test_a_bad_row_costs_only_itself(api, source, name):
     write(source / "a.csv", "file,label\na.jpg,can,tin\nb c.jpg,jar")
     found = api.ingest(source, name=name)
     assert found.classes == {"jar": 1}
+    assert found.notes == [f"Set aside {found.files.bad_records[0]}."]
     assert found.files.set_aside == {"img/a.jpg": "its record in a.csv was set aside"}
     assert found.files.bad_records == [
         "the row for a.jpg of a.csv: it has more cells than the header"

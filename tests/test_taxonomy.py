@@ -88,6 +88,13 @@ def test_numbered_folders_take_a_published_table(api, tmp_path, name):
     }
 
 
+def test_a_translation_names_what_it_left(api, tmp_path, name):
+    write_images(tmp_path, "蛋壳/a.jpg", "篮球/a.jpg")
+    found = api.ingest(tmp_path, name=name, taxonomy="english")
+    assert set(found.classes) == {"eggshell", "篮球"}
+    assert found.notes[0].startswith("'english' has no name for 篮球.")
+
+
 def test_a_bad_table_changes_nothing(api, source, name, tmp_path):
     api.ingest(source, name=name)
     before = api.taxonomy(name)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.taxonomy.names import BINS, bin_named, fold, split_joined
+from wastebench.datasets.taxonomy.names import BINS, bin_named, fold, in_natural_order, split_joined
 from wastebench.datasets.taxonomy.published import DATASETS, published_classes
-from wastebench.datasets.taxonomy.rules import Rule, Table, code_key
+from wastebench.datasets.taxonomy.rules import Rule, Table, code_key, index
 from wastebench.datasets.text import Row, UnreadableText, read_json, read_rows, read_text
 from wastebench.datasets.workbooks import WORKBOOK_SUFFIXES
 
@@ -45,6 +45,23 @@ def load_table(given: str | Path) -> Table:
         f"There is no taxonomy file '{given}'. Give a CSV or Excel file, or one of "
         f"{listing([*LANGUAGES, *DATASETS])}."
     )
+
+
+def check_table(given: str | Path | None, table: Table, labels: Iterable[str]) -> list[str]:
+    """Refuse a table that fits no class, and give notes on what it leaves undone."""
+    classes = in_natural_order(labels)
+    keys, rules = set(map(code_key, classes)), index(table)
+    idle = [rule.old for rule in table if code_key(rule.old) not in keys]
+    if len(idle) == len(table):
+        raise WastebenchError(
+            f"The taxonomy '{given}' names none of the classes, which are {listing(classes)}. "
+            "Put those names in its 'from' column."
+        )
+    if Path(str(given)).expanduser().is_file():
+        return [f"The taxonomy names classes that are not here: {listing(idle)}."] if idle else []
+    left = [name for name in classes if code_key(name) not in rules]
+    advice = "Rename them with a table that has the columns from and to."
+    return [f"'{given}' has no name for {listing(left, 50)}. {advice}"] if left else []
 
 
 def published_table(dataset: str, *, first_id: int = 0) -> Table:

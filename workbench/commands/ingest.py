@@ -4,13 +4,12 @@ from pathlib import Path
 from typing import Unpack
 
 from wastebench.command import command
-from wastebench.commands.taxonomy import check_table
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import readable
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.portable import find_portable_copy, restoring
-from wastebench.datasets.taxonomy.tables import load_table
+from wastebench.datasets.taxonomy.tables import check_table, load_table
 from wastebench.ingest.account import Account
 from wastebench.ingest.scanning import OnDecoded
 from wastebench.ingest.sources import identify, locate, open_source
@@ -53,14 +52,12 @@ def ingest(
     earlier = earlier_source(store, origin, add) if store else None
     given = (earlier.options if earlier else {}) | {k: str(v) for k, v in reading.items() if v}
     opened = open_source(source, **given)
-    if opened.listing.format not in ("folders", "flat"):
+    if opened.listing.format not in ("folders", "flat", "file-names"):
         # Should its annotations later be damaged, the source must not pass for class folders.
         given["format"] = opened.listing.format
-    notes = []
+    notes = list(opened.listing.notes)
     if table is not None:
-        notes = check_table(
-            taxonomy, table, filter(None, (e.label for e in opened.listing.entries))
-        )
+        notes += check_table(taxonomy, table, opened.listing.classes)
 
     store = store or Store.create(name)
     with store.editing():

@@ -1,20 +1,17 @@
 """taxonomy: the dataset's classes and bins, and the tables that change them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
 from wastebench.command import command
 from wastebench.datasets.decisions import with_edits_logged
-from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import DROPPED, counts
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.labels import with_labels
 from wastebench.datasets.taxonomy.names import in_natural_order
-from wastebench.datasets.taxonomy.rules import Table, code_key
-from wastebench.datasets.taxonomy.tables import load_table
+from wastebench.datasets.taxonomy.tables import check_table, load_table
 from wastebench.options import TaxonomyOptions
 
 
@@ -78,21 +75,3 @@ def taxonomy(
         for label in in_natural_order(by_label)
     ]
     return Taxonomy(name, classes, notes)
-
-
-def check_table(given: str | Path | None, table: Table, labels: Iterable[str]) -> list[str]:
-    """Refuse a table that fits no class, and note the rows of a file that fit none."""
-    classes = in_natural_order(labels)
-    keys = set(map(code_key, classes))
-    idle = [rule.old for rule in table if code_key(rule.old) not in keys]
-    if len(idle) == len(table):
-        raise WastebenchError(
-            f"The taxonomy '{given}' names none of the classes, which are {listing(classes)}. "
-            "Put those names in its 'from' column."
-        )
-    is_own = Path(str(given)).expanduser().is_file()
-    return (
-        [f"The taxonomy names classes that are not here: {listing(idle)}."]
-        if idle and is_own
-        else []
-    )
