@@ -93,7 +93,6 @@ def _judge_copies(
 ) -> tuple[pd.Series, pd.Series]:
     """Which items are the lesser copies in their group, and which groups' labels disagree."""
     copies = items[available & items["copy_group"].notna()]
-    place = copies["last_split"].where(copies["last_split"].notna(), copies["given_split"])
     best_first = copies.assign(
         kept=kept[copies.index],
         relabelled=relabelled[copies.index],
@@ -102,8 +101,12 @@ def _judge_copies(
         standing=copies["cleaned_as"] != COPY,
         # Once there is a split, a photo that is added never pushes out an old one.
         seniority=-copies["added_at"].astype(float) * items["last_split"].notna().any(),
-        # Keeping the held-out copy leaves the test set whole.
-        held_out=place.map(lambda part: HELD_OUT_RANK.get(part, 0), na_action="ignore"),
+        # Keeping the held-out copy leaves a test set whole. Until a split is made, the best
+        # picture can take the place of any copy.
+        held_out=copies["last_split"].map(
+            lambda part: HELD_OUT_RANK.get(part, 0), na_action="ignore"
+        ),
+        sound=-copies["flaws"].map(len, na_action="ignore").astype(float).fillna(0),
         area=copies["width"] * copies["height"] * (1 - copies["padding"].astype(float).fillna(0)),
         brevity=-copies["name"].map(len).astype(int),
     ).sort_values(
@@ -114,6 +117,7 @@ def _judge_copies(
             "standing",
             "seniority",
             "held_out",
+            "sound",
             "area",
             "file_size",
             "brevity",

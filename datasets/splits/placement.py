@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from wastebench.datasets.groups import joined
-from wastebench.datasets.items import LEAK
+from wastebench.datasets.items import COPY, LEAK
 from wastebench.datasets.splits.allocation import allocate, allocate_more
 from wastebench.datasets.splits.plan import HELD_OUT_RANK, TEST, TRAIN, SplitPlan
 from wastebench.datasets.splits.values import normalised
@@ -19,13 +19,13 @@ def place(items: pd.DataFrame, plan: SplitPlan | None) -> pd.DataFrame:
     items = items.assign(split_group=_split_groups(items, plan.group_by if plan else None))
     if plan is None:
         in_use = items["excluded_reason"].isna()
-        rank = items["given_split"].where(in_use).map(HELD_OUT_RANK).astype(float)
+        rank = _given_parts(items).where(in_use).map(HELD_OUT_RANK).astype(float)
         would_leak = rank < rank.groupby(items["split_group"]).transform("max")
         return items.assign(split=None, last_split=None, issues=_with_leaks(items, would_leak))
 
     # `split` comes first, because a person may have edited it.
     part = items["split"].where(items["split"].isin(plan.parts), items["last_split"])
-    part = part.where(part.isin(plan.parts), items["given_split"] if plan.given else None)
+    part = part.where(part.isin(plan.parts), _given_parts(items) if plan.given else None)
     part = part.astype(object)
     # An item that has not been audited has no group yet, so it cannot be placed safely.
     is_usable = items["excluded_reason"].isna() & items[["label", "split_group"]].notna().all(
@@ -84,6 +84,16 @@ def holds_value(items: pd.DataFrame, plan: SplitPlan) -> pd.Series:
     """Whether each item has the value that the plan holds out."""
     *values, held = normalised([*items[plan.hold_out_field], plan.hold_out_value])
     return pd.Series([value == held for value in values], items.index, dtype=bool)
+
+
+def _given_parts(items: pd.DataFrame) -> pd.Series:
+    """The source's split, where the copy in use stands for the most held-out of its copies."""
+    given = items["given_split"].astype(object)
+    rank = given.map(HELD_OUT_RANK).astype(float)
+    lesser = items.assign(rank=rank)[items["excluded_reason"] == COPY].dropna(subset="rank")
+    strongest = lesser.sort_values("rank").groupby("copy_group")["given_split"].last()
+    inherited = items["copy_group"].map(strongest).where(items["excluded_reason"].isna())
+    return given.mask(inherited.map(HELD_OUT_RANK).astype(float) > rank.fillna(-1), inherited)
 
 
 def _with_leaks(items: pd.DataFrame, leaking: pd.Series) -> pd.Series:
