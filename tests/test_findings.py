@@ -12,6 +12,7 @@ from helpers import drawing, encoded, write
 from wastebench.datasets.curation.finding import Evidence
 from wastebench.datasets.curation.findings import findings, scored
 from wastebench.datasets.curation.opinion import Opinion
+from wastebench.datasets.curation.overview import dataset_warnings
 
 WIDTH = 384
 
@@ -110,6 +111,35 @@ def test_pages_belong_with_paper_and_a_drawing_with_its_object():
     items = space.audited()
     assert flagged(items, "off_topic") == {"poster": 4, "chart": 2}
     assert set(items["off_topic_kind"].dropna()) == {"graphic"}
+
+
+def test_a_cluster_under_a_wrong_label_is_one_question():
+    space = Space().with_waste()
+    space.add("jar", ["metal"] * 25, waste=0.45, glass=0.6, jar=0.55)
+    # A kind that is like no other class is a proper part of its own.
+    space.add("foil", ["metal"] * 25, waste=0.45, foil=0.7)
+    items, kind = space.audited(), findings()["wrong_cluster"]
+    assert (flagged(items, "wrong_cluster"), flagged(items, "label")) == ({"jar": 25}, {})
+    items["issues"] = [["wrong_cluster"] * flag for flag in kind.flag(items)]
+    assert list(kind.questions(items.assign(name="jar.jpg")).values()) == [
+        "Is a cluster of 25 labelled metal, such as jar.jpg, really glass?"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("column", "web", "studio", "words"),
+    [("source", "web", "studio", "the source web"), ("width", 800, 512, "pictures of 800×384")],
+)
+def test_a_source_that_gives_the_class_away_is_named(column, web, studio, words):
+    labels = ["battery"] * 30 + ["glass", "metal"] * 40
+    items = pd.DataFrame({"label": labels, "shot_group": range(110), "issues": [[]] * 110}).assign(
+        source="all", camera=None, width=512, height=384, box=None, excluded=False
+    )
+    items = items.assign(name="", wrong_cluster=None)
+    (warning,) = dataset_warnings(items.assign(**{column: [web] * 34 + [studio] * 76}), [])
+    assert f"100% of the items of battery come from {words}" in warning
+    assert "and 5% of the others" in warning
+    assert dataset_warnings(items.assign(**{column: [web, web, studio] * 36 + [web] * 2}), []) == []
 
 
 GREY = """

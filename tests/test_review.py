@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from helpers import drawing, encoded, open_app, sample, write
 from wastebench import WastebenchError
-from wastebench.datasets.curation.overview import overlapping_classes
+from wastebench.datasets.curation.findings.label import overlapping_classes
 
 SPOILERS = {
     "blurry": lambda image: image.filter(ImageFilter.GaussianBlur(6)),
@@ -125,11 +125,28 @@ def test_the_original_is_kept_over_larger_padded_copies(api, tmp_path, name):
         "a": ImageOps.pad(photo, (384, 400)),
         "b": ImageOps.pad(photo, (520, 288), color="white"),
         "c": photo.rotate(6, Image.Resampling.BICUBIC),
+        "d": photo.copy(),
     }
+    ImageDraw.Draw(edits["d"]).text((90, 250), "stock-photos.example", "red", font_size=22)
     for stem, image in edits.items():
         write(tmp_path / f"glass/{stem}.jpg", encoded(image, quality=80 if image is photo else 95))
     api.ingest(tmp_path, name=name)
-    assert api.clean(name).newly_excluded == ["glass/a.jpg", "glass/b.jpg", "glass/c.jpg"]
+    assert api.clean(name).newly_excluded == [f"glass/{stem}.jpg" for stem in "abcd"]
+
+
+@pytest.mark.parametrize("part", ["train", None])
+def test_the_best_picture_is_kept_on_the_held_out_side(api, tmp_path, name, table, part):
+    for seed, place in enumerate(["train/glass/1", "train/metal/2", "val/metal/3", "val/glass/4"]):
+        small = drawing(place.split("/")[1], seed).resize((224, 224))
+        write(tmp_path / f"web/{place}.jpg", encoded(small))
+    api.ingest(tmp_path / "web", name=name)
+    api.clean(name)
+    folder = tmp_path / ("web/train" if part else "studio")
+    write(folder / "glass/original.jpg", encoded(drawing("glass", 3)))
+    api.ingest(tmp_path / ("web" if part else "studio"), name=name, add=not part)
+    assert api.clean(name).newly_excluded == ["val/glass/4.jpg"]
+    api.split(name, given=True)
+    assert table(name).loc["glass/original.jpg", "split"] == "val"
 
 
 def test_relabelling_an_item_does_not_put_it_in_conflict_with_its_copy(api, audited, table):

@@ -114,3 +114,7 @@ class Finding:
     def explain(self, flagged: pd.DataFrame, items: pd.DataFrame) -> list[str]:
         """A sentence for each of the `flagged`, whose groups are whole in `items`."""
         return [self.sentence.format(item=item) for item in flagged.itertuples()]
+
+    def questions(self, items: pd.DataFrame) -> dict[str, str]:
+        """For a finding of whole sets of items: one question for each value of its `queue`."""
+        return {}

@@ -1,44 +1,26 @@
 """Trouble with a dataset as a whole."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-import numpy as np
 import pandas as pd
 
+from wastebench.datasets.curation.findings import findings
 from wastebench.datasets.errors import counted, listing
 from wastebench.datasets.items import counts
 from wastebench.datasets.taxonomy.names import in_natural_order
 
 _IMBALANCE = 4
 _TINY_CLASS_GROUPS = 10
-_OVERLAP_SHARE = 0.1
-_MIN_OVERLAP_ITEMS = 5
-
-Overlap = tuple[str, str, float]
+_NEARLY_ALL = 0.9
+_ORIGINS = {"source": "the source {}", "camera": "the camera {}", "size": "pictures of {} pixels"}
 
 
-def overlapping_classes(
-    labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]
-) -> list[Overlap]:
-    """Pairs of classes that a model often mistakes for each other, with the share, worst first."""
-    matrix = np.zeros((len(classes),) * 2)
-    np.add.at(matrix, (labels, predicted), 1)
-    mistakes, sizes = np.triu(matrix + matrix.T, k=1), matrix.sum(axis=1)
-    share = mistakes / np.add.outer(sizes, sizes)
-    # A class too small to learn is mistaken for another without overlapping it.
-    found = (
-        (share >= _OVERLAP_SHARE)
-        & (mistakes >= _MIN_OVERLAP_ITEMS)
-        & (np.minimum.outer(sizes, sizes) >= _TINY_CLASS_GROUPS)
-    )
-    pairs = [(classes[a], classes[b], round(float(share[a, b]), 3)) for a, b in np.argwhere(found)]
-    return sorted(pairs, key=lambda pair: -pair[2])
-
-
-def dataset_warnings(items: pd.DataFrame, overlaps: Sequence[Overlap]) -> list[str]:
+def dataset_warnings(items: pd.DataFrame, overlaps: Sequence[tuple[str, str, float]]) -> list[str]:
     used = items[~items["excluded"]]
     sizes = counts(used["label"])
-    warnings = []
+    warnings = [one for kind in findings().values() for one in kind.questions(items).values()]
+    warnings += islice(_giveaways(used.dropna(subset="label")), 1)
     if sizes and max(sizes.values()) >= _IMBALANCE * min(sizes.values()):
         (most, largest), *_, (least, smallest) = sizes.items()
         warnings.append(
@@ -57,3 +39,23 @@ def dataset_warnings(items: pd.DataFrame, overlaps: Sequence[Overlap]) -> list[s
         if first in sizes and second in sizes
     ]
     return warnings
+
+
+def _giveaways(items: pd.DataFrame) -> Iterator[str]:
+    """Origins that some classes nearly all have, and the others nearly all lack."""
+    # Sources that were merged into one folder still differ in their cameras or their sizes.
+    sizes = items["width"].astype(str) + "×" + items["height"].astype(str)
+    items = items.assign(size=sizes.where(items["box"].isna()))
+    for column, wording in _ORIGINS.items():
+        for value in items[column].value_counts().index[:20][::-1]:
+            has_it = items[column] == value
+            is_own = has_it.groupby(items["label"]).transform("mean") >= _NEARLY_ALL
+            is_sizeable = min(is_own.sum(), (~is_own).sum()) >= _TINY_CLASS_GROUPS
+            if is_sizeable and has_it[~is_own].mean() <= 1 - _NEARLY_ALL:
+                yield (
+                    f"The source gives the class away: {has_it[is_own].mean():.0%} of the items of "
+                    f"{listing(in_natural_order(items['label'][is_own]), 6)} come from "
+                    f"{wording.format(value)}, and {has_it[~is_own].mean():.0%} of the others. A "
+                    "model can score well by telling the sources apart, so add photos of each "
+                    "class from each source."
+                )

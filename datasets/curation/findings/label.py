@@ -9,7 +9,6 @@ from scipy.special import expit, softmax
 
 from wastebench.datasets.curation.finding import Evidence, Finding
 from wastebench.datasets.curation.opinion import Opinion
-from wastebench.datasets.curation.overview import overlapping_classes
 
 _DOUBT_BELOW = 0.75
 # With fewer examples than this left to learn from, the model doubts the whole class, so
@@ -20,6 +19,7 @@ _SURE_ABOVE = 0.9
 _OWN_GROUP_WEIGHT = 0.3
 # A class's wrong labels go mostly to the two or so that look like it.
 _LOOKALIKES, _SHARE_TO_LOOKALIKES = 2, 0.8
+_OVERLAP_SHARE, _MIN_OVERLAP_ITEMS, _MIN_OVERLAP_CLASS = 0.1, 5, 10
 
 
 class DoubtfulLabel(Finding):
@@ -43,8 +43,8 @@ class DoubtfulLabel(Finding):
 
     def flag(self, items: pd.DataFrame) -> pd.Series:
         doubted = items["label"].notna() & items["suggested_label"].notna() & ~items["conflicting"]
-        # No class suits a picture that does not belong, so its label is not doubted as well.
-        return doubted & items["off_topic_kind"].isna()
+        # No class suits a picture that does not belong, and a cluster is asked about as a whole.
+        return doubted & items["off_topic_kind"].isna() & items["wrong_cluster"].isna()
 
     def strength(self, items: pd.DataFrame) -> pd.Series:
         return 1 - items["label_score"].astype(float)
@@ -102,3 +102,21 @@ def _chance_right(labels: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, n
     right = probabilities[rows, labels]
     wrong = np.exp(odds) * (1 - right) / min(_LOOKALIKES, count - 1)
     return right / (right + wrong), probabilities
+
+
+def overlapping_classes(
+    labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]
+) -> list[tuple[str, str, float]]:
+    """Pairs of classes that a model often mistakes for each other, with the share, worst first."""
+    matrix = np.zeros((len(classes),) * 2)
+    np.add.at(matrix, (labels, predicted), 1)
+    mistakes, sizes = np.triu(matrix + matrix.T, k=1), matrix.sum(axis=1)
+    share = mistakes / np.add.outer(sizes, sizes)
+    # A class too small to learn is mistaken for another without overlapping it.
+    found = (
+        (share >= _OVERLAP_SHARE)
+        & (mistakes >= _MIN_OVERLAP_ITEMS)
+        & (np.minimum.outer(sizes, sizes) >= _MIN_OVERLAP_CLASS)
+    )
+    pairs = [(classes[a], classes[b], round(float(share[a, b]), 3)) for a, b in np.argwhere(found)]
+    return sorted(pairs, key=lambda pair: -pair[2])
