@@ -24,6 +24,7 @@ class Content:
         run: Its record.
         items: The dataset's item table, as it stands now.
         predicted: The items that the run predicted, with `truth`, `predicted` and `confidence`.
+        seen: The items that the run saw, whether or not it predicted them, with their `part`.
         warnings: What is wrong with the dataset as a whole.
         histories: What happened in each fit. The last is the kept model's.
         close_looks: Blocks that needed the model or its embeddings, by their section's name.
@@ -33,6 +34,7 @@ class Content:
     run: Run
     items: pd.DataFrame
     predicted: pd.DataFrame
+    seen: pd.DataFrame
     warnings: list[str]
     histories: Sequence[History]
     close_looks: Mapping[str, Sequence[Block]]

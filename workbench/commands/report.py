@@ -55,6 +55,7 @@ def report(name: str, **options: Unpack[ReportOptions]) -> Report:
         run,
         items,
         one.predicted,
+        one.found.items,
         dataset_warnings(items, store.state.overlaps),
         one.histories,
         close_looks(one, items, load, confusions, photos),
