@@ -172,3 +172,22 @@ def test_a_killed_command_loses_nothing_and_can_be_repeated(worked_in, command, 
                 unbroken["set"]["items"][name]["label"],
             )
         assert repeated == unbroken, f"killed at write {moment} of {writes}"
+
+
+def plan_and_places(api, root):
+    seen = observe(api, root)["set"]
+    return seen["split"], {name: item["split"] for name, item in seen["items"].items()}
+
+
+def test_a_killed_split_leaves_the_old_one_or_the_new_one(worked_in):
+    sandbox, put_back = worked_in
+    put_back()
+    old = sandbox.call(plan_and_places)
+    writes, _ = sandbox.call(until_write, "split", None)
+    new, left = sandbox.call(plan_and_places), []
+    for moment in (2, writes // 2):
+        put_back()
+        sandbox.call(until_write, "split", moment)
+        left.append(sandbox.call(plan_and_places))
+    assert old != new
+    assert left == [old, new]

@@ -22,6 +22,8 @@ def differences(
     for column in columns:
         old, new = (table[column].to_numpy(object) for table in (before, after))
         differing = np.flatnonzero(old[rows] != new)
+        if not len(differing):
+            continue
         pairs = zip(plain(old[rows[differing]]), plain(new[differing]), strict=True)
         for item, (was, now) in zip(ids[differing], pairs, strict=True):
             if was == now:  # Two of pandas' ways to say "missing".
