@@ -24,15 +24,14 @@ class Guard:
     """Knows the places that must stay as they are."""
 
     sources: Sequence[Path] = ()
-    photo_folders: Sequence[Path] = ()
-    """Where the photos of a list are. Other files may go there, but pictures would be ingested."""
 
-    def check_place(self, path: Path, *, has_pictures: bool = False) -> None:
+    def check_place(self, path: Path) -> None:
         """Refuse a path that is inside a source, as it is written or through any link."""
         plain = Path(os.path.abspath(path))  # noqa: PTH100  (It must not follow links.)
         ways = [path.resolve(), *(step.resolve() for step in plain.parents)]
-        for source in (*self.sources, *(self.photo_folders if has_pictures else ())):
-            if source.is_absolute() and any(way.is_relative_to(source.resolve()) for way in ways):
+        above = {folder for way in ways for folder in (way, *way.parents)}
+        for source in self.sources:
+            if source.resolve() in above:
                 raise WastebenchError(
                     f"{path} is inside the source {source}, which wastebench never writes to. "
                     "Choose a place outside it."

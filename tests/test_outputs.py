@@ -22,8 +22,9 @@ def test_the_files_beside_a_list_are_left_alone(api, source, name):
         with pytest.raises(WastebenchError, match=r"would be replaced|inside the source"):
             api.export(name, target, format="csv")
     with pytest.raises(WastebenchError, match="inside the source"):
-        api.export(name, source / "exported")
+        api.export(name, source / "glass/exported")
     assert contents(source) == before
+    api.export(name, source / "table.csv")
 
 
 def test_links_lead_into_no_source(api, job, drawn, source, name, tmp_path):

@@ -23,7 +23,7 @@ def write_sheet(
     """A row for each image: as a network gets it unedited, and then several draws."""
     if path.suffix.lower() != ".png":
         raise WastebenchError(f"The preview is a PNG file, so {path.name} must end in .png.")
-    guard.check_place(path, has_pictures=True)
+    guard.check_place(path)
     augment, step = Augmenter(resolved), PATCH_SCALE + _GAP
     lefts = [_GAP, *(4 * _GAP + step * draw for draw in range(1, _DRAWS + 1))]
     sheet = Image.new("RGB", (lefts[-1] + step, _HEADER + step * len(images)), "white")

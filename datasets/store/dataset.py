@@ -1,5 +1,6 @@
 """Finding, making and deleting wastebench's datasets in FiftyOne."""
 
+import os
 import shlex
 import shutil
 import uuid
@@ -132,18 +133,23 @@ class Store(BaseStore):
     def moved_sources(self) -> list[Source]:
         return [source for source in self.state.sources if not Path(source.photos).exists()]
 
-    def guard(self) -> Guard:
-        """The check on writes outside our own folders. It knows every dataset's sources."""
+    def guard(self, *, for_pictures: bool = False) -> Guard:
+        """The check on writes outside our own folders. It knows every dataset's sources.
+
+        A table may go beside the photos that a list names, but pictures could be taken for them.
+        """
         sources = [
             source
             for found in mongo.find_datasets(_OURS, f"info.{INFO_KEY}.sources")
             for source in found["info"][INFO_KEY].get("sources", ())
         ]
         given = [(one["origin"], one["options"].get("images")) for one in sources]
-        places = [Path(place) for pair in given for place in pair if place]
+        places = [Path(one) for pair in given for one in pair if one and Path(one).is_absolute()]
         own = [Path(one.photos) for one in self.state.sources]
-        linked = [link for place in own if place in places for link in linked_folders(place)]
-        return Guard(sources=[*places, *linked], photo_folders=own)
+        places += [link for place in own if place in places for link in linked_folders(place)]
+        if for_pictures:
+            places += map(Path, set(map(os.path.dirname, self.items()["path"])))
+        return Guard(places)
 
     def delete(self) -> None:
         name = self.name

@@ -64,7 +64,7 @@ def export(name: str, path: str | Path, **options: Unpack[ExportOptions]) -> Exp
         with store.guard().writing(target, is_export) as draft:
             TABLE_WRITERS[format](table := _table(store), draft)
         return Exported(name, target, format, len(table), [])
-    store.guard().check_place(target, has_pictures=True)
+    store.guard(for_pictures=True).check_place(target)
     with store.editing(), new_folder(target) as draft:
         if format == "portable":
             count = len(settle(store))
