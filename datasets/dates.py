@@ -16,16 +16,18 @@ _YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}|\d\d){_TIME}")
 _MONTH_NAME = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 
 
-def read_days(values: Sequence[object]) -> list[str | None]:
+def read_days(values: Sequence[object], day_first: bool | None = None) -> list[str | None]:
     """The day of each value that is a date, with or without a time, as 2026-05-01; else None.
 
-    Whether 01/05/2026 has the day first is decided over all the values together.
+    Whether 01/05/2026 has the day first is decided over all the values together, unless
+    `day_first` says so.
 
     Raises:
         WastebenchError: If a date can be read both ways and no other value shows which.
     """
     texts = {value: fold(str(value)) for value in set(values)}
-    day_first = _is_day_first(set(texts.values()))
+    if day_first is None:
+        day_first = _is_day_first(set(texts.values()))
     days = {value: _day(text, day_first) for value, text in texts.items()}
     return [days[value] for value in values]
 

@@ -111,6 +111,13 @@ def test_spellings_of_one_value():
     assert len(set().union(*keys)) == len(same)
 
 
+def test_the_order_of_day_and_month_is_asked_for_only_where_it_matters():
+    first, second, third = normalised(["1/5/2026 08:00", "01/05/2026 09:30", "2/5/2026"])
+    assert first == second != third
+    with pytest.raises(WastebenchError, match="year first"):
+        normalised(["1/5/2026", "2026-05-01"])
+
+
 def test_days_with_times_and_sites_in_any_spelling(api, source, name):
     api.ingest(source, name=name)
     api.audit(name)

@@ -43,5 +43,11 @@ def preview(name: str, **options: Unpack[PreviewOptions]) -> Preview:
     if items.empty:
         raise WastebenchError(f"The dataset '{name}' has no photos in use. Ingest some first.")
     turns = items.groupby("label", dropna=False).cumcount().sort_values(kind="stable")
-    write_sheet(images_of(items.loc[turns.index[:_PHOTOS]]), resolved, seed, path, store.guard(for_pictures=True))
+    write_sheet(
+        images_of(items.loc[turns.index[:_PHOTOS]]),
+        resolved,
+        seed,
+        path,
+        store.guard(for_pictures=True),
+    )
     return Preview(name, describe(resolved), path)
