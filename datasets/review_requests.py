@@ -1,5 +1,6 @@
 """From what a reviewer asks for to entries of the log, and from those back to words."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -78,8 +79,10 @@ def with_labels(table: pd.DataFrame, asked: Sequence[Wanted]) -> list[Wanted]:
     wanted: list[Wanted] = []
     for item, decision, label in asked:
         if decision == RELABEL:
-            if not (label and label.strip()):
-                raise WastebenchError(f"Give the class to relabel {table.at[item, 'name']} as.")
+            if not (label and label.strip()) or re.search(r"[\x00-\x1f]", label.strip()):
+                raise WastebenchError(
+                    f"Give the class to relabel {table.at[item, 'name']} as, in plain text."
+                )
             wanted.append((item, decision, spelling.setdefault(key(label), label.strip())))
         elif decision != ACCEPT or item in suggested:
             wanted.append((item, decision, suggested.get(item)))
