@@ -1,16 +1,19 @@
 """Ingest with full decoding and checking, beside FiftyOne's importers.
 
     python benchmarks/ingest.py PHOTOS [VOC_XML_FOLDER]
+    python benchmarks/ingest.py --parquet PHOTOS ROWS...
 
 PHOTOS holds class folders. The 12-megapixel set is made from them, enlarged and with noise added
 so that the files are as heavy as a phone's. Each side runs in its own process, and its clock
-starts once the libraries are imported and the database is up.
+starts once the libraries are imported and the database is up. --parquet times only wastebench, on a
+shard of each size with a single row group, to show how memory grows.
 """
 
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +84,27 @@ def enlarge(photos: Path, folder: Path, count: int) -> Path:
     return folder
 
 
+def write_shard(photos: Path, folder: Path, rows: int) -> Path:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    known = [(path.read_bytes(), path.parent.name) for path in sorted(photos.glob("*/*"))]
+    # A few bytes after a JPEG's end make each row a file of its own.
+    records = [
+        {"image": {"bytes": content + row.to_bytes(4)}, "label": label}
+        for row, (content, label) in zip(range(rows), cycle(known))
+    ]
+    pq.write_table(pa.Table.from_pylist(records), folder / "train.parquet", row_group_size=rows)
+    return folder
+
+
+def shards(photos: Path, sizes: list[int]) -> None:
+    print(machine())
+    for rows in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            report("wastebench, Parquet", ours, write_shard(photos, Path(folder), rows))
+
+
 def main(photos: Path, annotations: Path | None = None) -> None:
     print(machine())
     report("wastebench", ours, photos)
@@ -102,5 +126,7 @@ if __name__ == "__main__":
         count = work()
         seconds = time.perf_counter() - started
         print(f"{count} items in {seconds:.1f} s, {count / seconds:.0f} a second")
+    elif sys.argv[1] == "--parquet":
+        shards(Path(sys.argv[2]), list(map(int, sys.argv[3:])))
     else:
         main(*(Path(argument).resolve() for argument in sys.argv[1:]))
