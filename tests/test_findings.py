@@ -88,7 +88,7 @@ def test_lookalike_labels_are_doubted_and_clean_ones_are_not(wrong):
 @pytest.mark.parametrize("labels", [["glass", "metal", "paper"] * 8, ["glass"] * 26, [None] * 3])
 def test_strays_are_found_scattered_or_in_a_herd(labels):
     space = Space().with_waste()
-    space.add("dog", labels, dog=0.7, waste=0.05)
+    space.add("dog", labels, dog=0.6)
     items = space.audited()
     assert flagged(items, "off_topic") == {"dog": len(labels)}
     assert set(items["off_topic_kind"].dropna()) == {"unlike"}

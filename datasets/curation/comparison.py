@@ -89,10 +89,12 @@ def _agree(first: np.ndarray, second: np.ndarray, where: np.ndarray, limits: _Li
     # Near 1 in a window where one picture shows what the other does not.
     energy = cv2.blur(np.square(one) + np.square(two), _WINDOW) + _NOISE_ENERGY
     mismatch = (cv2.blur(np.square(one - two), _WINDOW) / energy).max()
+    # Where every detail agrees, odd colours come from an edit that clipped them.
+    slack = 1.6 if likeness >= 0.995 and mismatch <= 0.1 else 1
     return (
         # Editing blurs the whole picture a little, while another object changes only one place.
         mismatch <= min(limits.max_mismatch, limits.least_mismatch + 20 * (1 - likeness))
-        and _colour_error(first, second, where) <= limits.max_colour_error
+        and _colour_error(first, second, where) <= slack * limits.max_colour_error
     )
 
 

@@ -18,6 +18,7 @@ _CANDIDATE_RANKS = 4
 # For an image's nearest neighbour, and for its others.
 _MIN_COSINE = (0.86, 0.92)
 _MAX_CONTRAST = (0.6, 0.5)
+_MAX_COLOUR_CONTRAST = 0.45
 _TWIN_COSINE = 0.98
 
 _MIN_OVERLAP = 0.4
@@ -98,7 +99,7 @@ def _lookalikes(graph: Neighbours) -> set[tuple[int, int]]:
 
 def _standouts(looks: Neighbours) -> set[tuple[int, int]]:
     """Pairs that only their colours bring together, as when a tilt has misled the network."""
-    stands_out = (looks.rank == 0) & (looks.contrast <= _MAX_CONTRAST[0])
+    stands_out = (looks.rank == 0) & (looks.contrast <= _MAX_COLOUR_CONTRAST)
     return set(map(tuple, looks.pairs[stands_out].tolist()))
 
 

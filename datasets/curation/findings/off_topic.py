@@ -21,7 +21,7 @@ _SENTENCES = {
 _MIN_OBJECTS, _MOST_REFERENCES = 20, 2000
 # Shares of the usual affinity. Under the first an item is off topic, and under the second it
 # does not vouch for others.
-_STRAY_BELOW, _SUSPECT_BELOW = 0.42, 0.5
+_STRAY_BELOW, _SUSPECT_BELOW = 0.33, 0.5
 _GRAPHIC_LIKENESS = 0.5
 # A graphic is this much more like the drawn ones than like its class, and than its nearest photos.
 _OVER_CLASS, _OVER_PHOTOS = 0.3, 0.05
@@ -29,7 +29,7 @@ _OVER_CLASS, _OVER_PHOTOS = 0.3, 0.05
 _PRINTED = re.compile(
     r"paper|pap(el|ier)|magazine|book|receipt|print|flyer|leaflet|document|recycl|[纸紙报報书書]|回收"
 )
-_PLAINLY_GRAPHIC = 0.75
+_PLAINLY_GRAPHIC, _PAGES_ABOVE = 0.75, 0.55
 
 
 class OffTopic(Finding):
@@ -69,8 +69,10 @@ def _signs(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     named = [
         bool(_PRINTED.search(f"{name} {english_name(name)}".lower())) for name in evidence.classes
     ]
-    is_page = np.array([*named, False])[labels] & (likeness > _GRAPHIC_LIKENESS)
-    is_page &= likeness < _PLAINLY_GRAPHIC
+    is_page = np.array([*named, False])[labels] & (likeness < _PLAINLY_GRAPHIC)
+    # So they do in a class that is mostly pages, such as receipts, whatever its name.
+    is_page |= pd.Series(likeness).groupby(labels).transform("median").to_numpy() > _PAGES_ABOVE
+    is_page &= likeness > _GRAPHIC_LIKENESS
     # Each sign is 1 at its limit. A drawing of the right object is still like its class.
     excess = np.minimum(likeness - with_class - _OVER_CLASS, likeness - with_photos - _OVER_PHOTOS)
     as_graphic = np.minimum(likeness / _GRAPHIC_LIKENESS, 1 + excess / _OVER_CLASS)
@@ -100,7 +102,7 @@ def _compared(
         # An item under a wrong label is like another class, and is no stray.
         affinity = pd.Series(with_all + (own + best) / 2).clip(lower=0.01)
         # A rare or varied class sets its own standard.
-        of_class = affinity.groupby(labels).transform("quantile", 0.75).where(labels >= 0)
+        of_class = affinity.groupby(labels).transform("quantile", 0.9).where(labels >= 0)
         share = (affinity / np.fmin(affinity.median(), of_class)).to_numpy()
     return share, own, nearest
 

@@ -24,6 +24,10 @@ _NEAREST, _MIN_FOREIGN = 10, 3
 # A kind that no class has is not under a wrong label, whichever class is least unlike it.
 _MIN_LIKENESS = 0.33
 _MIN_LEAD, _MIN_AGREEMENT = 0.3, 0.9
+# In a class that the model often gets wrong, many sound clusters would look wrong.
+_MIN_RECALL = 0.75
+# Scattered mistakes gather too, but they are found one by one.
+_MOST_DOUBTED = 0.6
 
 
 class WrongCluster(Finding):
@@ -41,8 +45,15 @@ class WrongCluster(Finding):
         if evidence.opinion:
             rows = np.flatnonzero(evidence.labels >= 0)
             labels, vectors = evidence.labels[rows], unit_rows(evidence.subjects[rows])
-            suspects = list(_suspects(vectors, labels, evidence.groups[rows]))
-            for members, other, lead in _confirmed(evidence.opinion, labels, suspects):
+            # Labels that are doubted one by one must not make a sound cluster look wrong.
+            suggested = pd.Index(evidence.classes).get_indexer(scores["suggested_label"])[rows]
+            targets = np.eye(len(evidence.classes))[np.where(suggested < 0, labels, suggested)]
+            suspects = [
+                members
+                for members in _suspects(vectors, labels, evidence.groups[rows])
+                if (suggested[members] >= 0).mean() <= _MOST_DOUBTED
+            ]
+            for members, other, lead in _confirmed(evidence.opinion, labels, targets, suspects):
                 name = evidence.items["content_hash"].iloc[rows[members]].min()[:12]
                 confidence = round(min(0.5 + lead / 2, 1), 4)
                 scores.iloc[rows[members]] = name, evidence.classes[other], confidence
@@ -84,36 +95,37 @@ def _suspects(vectors: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> It
 
 
 def _clusters(vectors: np.ndarray) -> Iterator[np.ndarray]:
-    """The branches of one class's tree of likeness that hold up to half of it."""
+    """The branches of one class's trees of likeness that hold up to half of it."""
     if len(vectors) < 2 * _MIN_ITEMS:
         return
     # Rows come in order of hash, so the first are a fair sample. The rest follow their nearest.
     leaves = vectors[:_MOST_LEAVES]
-    branches = [[row] for row in range(len(leaves))]
+    twigs = [[row] for row in range(len(leaves))]
     for block in row_blocks(len(vectors) - len(leaves)):
         nearest = (vectors[len(leaves) :][block] @ leaves.T).argmax(axis=1)
         for row, leaf in enumerate(nearest, len(leaves) + block.start):
-            branches[leaf].append(row)
-    seen = [0] * len(leaves)
-    tree = linkage(squareform((1 - leaves @ leaves.T).clip(min=0), checks=False), "average")
-    for first, second in tree[:, :2].astype(int):
-        branches.append(members := branches[first] + branches[second])
-        seen.append(max(seen[first], seen[second]))
-        if (
-            max(_MIN_ITEMS, _GROWTH * seen[-1])
-            <= len(members)
-            <= min(_MOST_ITEMS, len(vectors) / 2)
-        ):
-            seen[-1] = len(members)
-            yield np.array(members)
+            twigs[leaf].append(row)
+    distances = squareform((1 - leaves @ leaves.T).clip(min=0), checks=False)
+    most = min(_MOST_ITEMS, len(vectors) / 2)
+    # The first tree finds kinds that stand apart, and the second those that shade into the rest.
+    for tree in (linkage(distances, "average"), linkage(np.sqrt(distances), "ward")):
+        branches, seen = list(twigs), [0] * len(twigs)
+        for first, second in tree[:, :2].astype(int):
+            branches.append(members := branches[first] + branches[second])
+            seen.append(max(seen[first], seen[second]))
+            if max(_MIN_ITEMS, _GROWTH * seen[-1]) <= len(members) <= most:
+                seen[-1] = len(members)
+                yield np.array(members)
 
 
 def _confirmed(
-    opinion: Opinion, labels: np.ndarray, suspects: list[np.ndarray]
+    opinion: Opinion, labels: np.ndarray, targets: np.ndarray, suspects: list[np.ndarray]
 ) -> Iterator[tuple[np.ndarray, int, float]]:
     """Each cluster that the other items place in another class: its members, that class, and by
     how much it leads. The clearest is corrected first, since it casts doubt on its true class."""
-    targets = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+    is_right = opinion.left_out(targets).argmax(axis=1) == labels
+    recalls = np.bincount(labels, is_right) / np.bincount(labels)
+    suspects = [members for members in suspects if recalls[labels[members[0]]] >= _MIN_RECALL]
     while suspects:
         residuals, doubted = opinion.residuals(targets), []
         for members in suspects:
