@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from bson import json_util
 
-from helpers import edit, write
+from helpers import edit, stored, write
 from sandbox import Sandbox, observe
 from wastebench import WastebenchError
 from wastebench.datasets.home import cache_folder
@@ -92,19 +92,53 @@ def test_the_present_format_has_its_store(sandbox, request):
     assert store.exists()
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_store_of_each_format_opens_whole_and_can_be_worked_on(sandbox, version):
+def unpack(sandbox, version, change=lambda samples: None):
     with zipfile.ZipFile(STORES / f"format-{version}.zip") as store:
         store.extractall(sandbox.root)
     cache_folder().mkdir(parents=True, exist_ok=True)
     (sandbox.root / "home/cache").symlink_to(cache_folder())
-    documents = (sandbox.root / "database.json").read_text().replace(ROOT, str(sandbox.root))
-    sandbox.put_documents(json_util.loads(documents))
+    text = (sandbox.root / "database.json").read_text().replace(ROOT, str(sandbox.root))
+    documents = json_util.loads(text)
+    change(next(documents[name] for name in documents if name.startswith("samples.")))
+    sandbox.put_documents(documents)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_store_of_each_format_opens_whole_and_can_be_worked_on(sandbox, version):
+    unpack(sandbox, version)
     then, now = json.loads((sandbox.root / "seen.json").read_text()), sandbox.call(look)
     assert set(then.pop("fields")) <= set(now["fields"])
     for part in then:
         assert holds(now[part], then[part]), part
     assert sandbox.call(go_on) == (0, 0, [*then["runs"], "MeanColour"])
+
+
+def history(api, root):
+    logged = [(one.name, one.decision) for one in api.review("set", list=True).decisions]
+    figures = {run: api.evaluate("set", run=run) for run in ("probe", "folded")}
+    api.review("set", undo=2)
+    restored = stored("set").loc[["metal/metal5.jpg", "paper/paper5.jpg"], ["label", "tags"]]
+    claims = "Test items chose" in api.report("set", run="folded").markdown.read_text("utf-8")
+    return logged, figures, restored.to_numpy().tolist(), claims
+
+
+def test_format_1_gets_its_log_and_the_labels_that_its_runs_prove(sandbox):
+    unpack(sandbox, 1)
+    logged, figures, restored, claims = sandbox.call(history)
+    assert sorted(logged) == [("metal/metal5.jpg", "set-aside"), ("paper/paper5.jpg", "relabel")]
+    assert restored == [["metal", []], ["paper", ["mine"]]]
+    assert figures["probe"].as_trained and not claims
+    assert figures["folded"].as_trained.accuracy == figures["folded"].accuracy
+
+
+def test_a_run_of_format_1_claims_no_figure_that_its_record_cannot_show(sandbox):
+    def delete_one(samples):
+        samples.remove(next(one for one in samples if one["name"] == "glass/glass6.jpg"))
+
+    unpack(sandbox, 1, delete_one)
+    folded = sandbox.call(history)[1]["folded"]
+    assert (folded.as_trained, folded.changes) == (None, {"deleted": 1})
+    assert "as trained is not known" in folded.notes[0]
 
 
 def test_a_newer_store_is_refused_and_left_as_it_is(api, cleaned, photos):
