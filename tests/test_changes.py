@@ -10,6 +10,7 @@ from helpers import draw_into, drawing, edit, encoded, resave, stored, write
 from spies import Meddler
 from wastebench import WastebenchError
 from wastebench.commands import audit
+from wastebench.datasets.taxonomy.renaming import destinations, renamings
 from wastebench.runs import task
 
 COIN = "spies:Coin"
@@ -164,6 +165,12 @@ def test_a_renaming_or_merging_is_scored_through(api, first, name, source, route
     assert (later.classes, later.changes) == (sorted(set(names)), {})
     assert later.as_trained == first.as_trained
     assert len(mistakes(name)) == later.count - right
+
+
+def test_a_swap_is_told_from_a_relabelling_among_it():
+    moves = destinations("aaaabbbbcccc", "bbbbaaabcccb")
+    assert renamings(moves) == {"a": "b", "b": "a"}
+    assert renamings(destinations("aaaab", "bbbab")) == {}
 
 
 def test_a_photo_replaced_during_a_training_is_left_out_and_counted(api, first, name, source):

@@ -16,7 +16,9 @@ def destinations(old: Iterable[object], new: Iterable[object]) -> dict[str, Coun
 
 
 def renamings(moves: dict[str, Counter[str]], *, least_merged: int = 1) -> dict[str, str]:
-    """The new name of each class that kept none of its items, and sent most of them to one other.
+    """The new name of each class that sent most of its items to one other, and gave its name up.
+
+    It gave the name up if it kept no item under it, or if another class has taken it.
 
     Args:
         moves: What `destinations` gives.
@@ -26,6 +28,8 @@ def renamings(moves: dict[str, Counter[str]], *, least_merged: int = 1) -> dict[
     for was, went in moves.items():
         ((now, count),) = went.most_common(1)
         is_merger = now in moves.get(now, ())
-        if was not in went and count >= max(_MOST * went.total(), least_merged * is_merger):
+        if now != was and count >= max(_MOST * went.total(), least_merged * is_merger):
             names[was] = now
-    return names
+    return {
+        was: now for was, now in names.items() if was not in moves[was] or was in names.values()
+    }
