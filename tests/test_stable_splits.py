@@ -158,6 +158,8 @@ def test_a_given_split_that_comes_later_is_named_adopted_and_kept(api, source, n
         rows = stored(name)
         assert rows["split"].tolist() == [file.split("/")[0] for file in rows.index]
     assert api.ingest(source, name=name).notes == []
+    api.ingest(source, name=f"{name}-b")
+    assert api.split(f"{name}-b").description == "the split that came with the data"
     assert api.split(name, ratio="8:2").description == "80/20, seed 1"
     assert api.split(name, given=True).counts == rows["split"].value_counts().to_dict()
 

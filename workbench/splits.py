@@ -38,15 +38,11 @@ def ensure_split(store: Store, options: SplitOptions | None = None) -> Split:
     with store.editing():
         plan = store.state.split
         if plan is None:
-            asks_more = any(value for option, value in options.items() if option != "seed")
-            is_given = not asks_more and has_given_split(store.items())
-            return reshuffle(
-                store, SplitPlan.as_given() if is_given else SplitPlan.default(), options
-            )
+            return reshuffle(store, options)
         asked = changed(plan, options)
         is_same = (asked if plan.is_dealt else replace(asked, seed=plan.seed)) == plan
         if options["from_file"] or not is_same:
-            return reshuffle(store, plan, options)
+            return reshuffle(store, options)
         if asked != plan:
             store.state.split = asked
             store.save_state()
@@ -54,8 +50,9 @@ def ensure_split(store: Store, options: SplitOptions | None = None) -> Split:
         return summarise(store.name, asked, settle(store), [])
 
 
-def reshuffle(store: Store, earlier: SplitPlan, options: SplitOptions) -> Split:
-    """Group and deal the items afresh, as one step, under the `earlier` plan with `options`."""
+def reshuffle(store: Store, options: SplitOptions) -> Split:
+    """Group and deal the items afresh, as one step, with `options` in place of the earlier ones."""
+    earlier = store.state.split or _first_plan(store, options)
     plan = replace(changed(earlier, options), file=None)
     known = groupable_fields(store.dataset)
     if unknown := [field for field in plan.fields if field not in known]:
@@ -77,6 +74,13 @@ def reshuffle(store: Store, earlier: SplitPlan, options: SplitOptions) -> Split:
     store.state.split, store.state.deal = plan, uuid.uuid4().hex
     store.write(before, after, with_state=True)
     return summarise(store.name, plan, after, notes)
+
+
+def _first_plan(store: Store, options: SplitOptions) -> SplitPlan:
+    """The data's own split, unless there is none or the options ask for another kind."""
+    asks_more = any(value for option, value in options.items() if option != "seed")
+    is_given = not asks_more and has_given_split(store.items())
+    return SplitPlan.as_given() if is_given else SplitPlan.default()
 
 
 def _restore(

@@ -25,4 +25,4 @@ def split(name: str, **options: Unpack[SplitOptions]) -> Split:
     changed(SplitPlan.default(), options)  # A mistake is named before the database starts.
     store = Store.open(name)
     with store.editing():
-        return reshuffle(store, store.state.split or SplitPlan.default(), options)
+        return reshuffle(store, options)
