@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wastebench.datasets.errors import WastebenchError, counted
+from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.images import UnreadableImage
 from wastebench.datasets.items import images_of, readable
 from wastebench.datasets.pixels import ImageRef, Pixels
@@ -120,7 +120,11 @@ def images_at(typed: str | Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise WastebenchError(f"There is no folder or file '{path}'. Check the path.")
-    images = [path / image.name for image in find_files(path.resolve()).images]
+    files = find_files(path.resolve())
+    if files.misnamed:
+        names = listing((file.name for file in files.misnamed), 3)
+        console.print(f"Left out, since their names are not UTF-8: {names}.", style="yellow")
+    images = [path / image.name for image in files.images]
     if not images:
         raise WastebenchError(f"There are no images in {path}. Give photos, or a folder of them.")
     return images
