@@ -78,6 +78,26 @@ class _Item:
             picture = self.cells["picture"]
             self.entries.append(Entry(time, row, decision, made_in, picture, before, after, doubt))
 
+    def remove(self, entry: Entry) -> None:
+        """Take an entry out, and make those after it again without it."""
+        at = self.entries.index(entry)
+        later = self.entries[at + 1 :]
+        del self.entries[at:]
+        standing = entry.before
+        # The audit's doubt of the old label returns with that label, or passes to the next change.
+        doubt = entry.doubt if entry.before.label != entry.after.label else None
+        for one in later:
+            if one.picture == entry.picture:
+                one = replace(one, before=standing, after=_made_again(one, standing))
+                standing = one.after
+                if doubt and one.before.label != one.after.label:
+                    one, doubt = replace(one, doubt=doubt), None
+                if one.decision == FORGET and one.before == one.after:
+                    continue
+            self.entries.append(one)
+        if doubt and entry.picture == self.cells["picture"]:
+            self.cells |= doubt
+
     def show_standing(self) -> None:
         """Make the label and the tags those that the log gives."""
         standing, tags = self.standing, self.cells["tags"]
@@ -154,16 +174,14 @@ def decide(
 
 
 def undo(items: pd.DataFrame, entries: Iterable[tuple[str, Entry]]) -> pd.DataFrame:
-    """`items` as if the `entries`, which are the last of their items, had not been made."""
+    """`items` as if the `entries` had not been made. Later decisions on their items stand."""
     by_item: dict[str, list[Entry]] = {}
     for key, entry in entries:
         by_item.setdefault(key, []).append(entry)
 
     def take_back(key: str, item: _Item) -> None:
         for entry in reversed(by_item[key]):
-            item.entries.remove(entry)
-            if entry.before.label != entry.after.label:
-                item.cells |= entry.doubt
+            item.remove(entry)
         _show_and_untick(item)
 
     return _revised(items, list(by_item), take_back)
@@ -202,6 +220,17 @@ def _verdict_shown(cells: Mapping[str, Any], was: Standing) -> str | None:
         return SET_ASIDE_TAG if cells["excluded"] else KEEP_TAG
     tagged = [tag for tag in (SET_ASIDE_TAG, KEEP_TAG) if tag in cells["tags"]]
     return min(tagged, key=lambda tag: tag in was.tags, default=None)
+
+
+def _made_again(entry: Entry, was: Standing) -> Standing:
+    """What `entry` makes of another standing than the one that it found."""
+    if entry.decision in _VERDICTS:
+        return _judged(was, entry.decision)
+    if entry.decision == FORGET and entry.made_in == IN_REVIEW:
+        return entry.after
+    if entry.decision == FORGET and entry.after == _judged(entry.before, None):
+        return _judged(was, None)  # Somebody took a tag off.
+    return _judged(entry.after, next((tag for tag in was.tags if tag in _VERDICTS), None))
 
 
 def _judged(was: Standing, verdict: str | None) -> Standing:
