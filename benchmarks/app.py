@@ -1,70 +1,162 @@
-"""How long the App takes to show each saved view of a dataset, and to record a decision.
+"""How long the App takes over a key, a cell of the matrix and a queue.
 
     python benchmarks/app.py DATASET
+    python benchmarks/app.py TRASHNET [COUNT]
 
-A view is timed in headless Chromium, from its choice in the App's list until the grid has drawn
-its first picture and the count has come. Of the classes' views, only three are timed.
+Given TrashNet's folder, it first makes a set of COUNT items (15,000) in 70 classes. Times are
+taken inside headless Chromium at 1366 x 768, from the key or the click to the frame that has the
+result. The decisions that it makes are taken back.
 """
 
+import os
 import shutil
+import statistics
+import subprocess
 import sys
 import time
+from pathlib import Path
 
-import fiftyone as fo
-from fiftyone.core.utils import to_slug
 from playwright.sync_api import Page, expect, sync_playwright
+from timing import machine, scratch, separate_database
 
-from wastebench import api
+_KEYS, _CELLS, _CLASSES = 50, 12, 70
+# Playwright's own way to block the fonts would turn the browser's cache off.
+_OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+
+# Notes how long after the next `type` of event `isDone` holds, and its frame has been drawn.
+_STOPWATCH = """([type, goal, count]) => {
+    const photo = () => document.querySelector(".wb-reviewer img[data-item]");
+    const tiles = () => [...document.querySelectorAll("[data-cy=looker]")];
+    const last = photo()?.alt;
+    tiles().forEach((tile) => (tile.dataset.old = 1));
+    const isDrawn = (tile) => tile.querySelector("canvas[canvas-loaded=true]");
+    const isDone = {
+        photo: () => photo()?.complete && photo().alt !== last,
+        grid: () => {
+            const seen = tiles().filter((one) => one.getBoundingClientRect().top < innerHeight);
+            const drawn = seen.filter((tile) => !tile.dataset.old && isDrawn(tile));
+            return drawn.length >= Math.min(count, 12) && drawn.length === seen.length;
+        },
+    }[goal];
+    window.took = new Promise((resolve) => {
+        const check = () => {
+            const start = window.lastEvents[type];
+            if (start && isDone()) setTimeout(() => resolve(performance.now() - start));
+            else requestAnimationFrame(check);
+        };
+        window.lastEvents[type] = null;
+        check();
+    });
+}"""
+# Before the plugin's own listeners, which keep a key to themselves.
+_LISTEN = """window.lastEvents = {};
+    for (const type of ["keydown", "click"])
+        addEventListener(type, (event) => (lastEvents[type] = event.timeStamp), true);"""
 
 
-def seconds_to_open(page: Page, name: str, count: int) -> float:
-    page.click("[data-cy=saved-views-selection]")
-    page.locator("[data-cy=looker]").evaluate_all("all => all.forEach(it => it.dataset.old = 1)")
-    choice = page.locator("[data-cy=saved-views-selection-view]").get_by_text(name, exact=True)
-    choice.scroll_into_view_if_needed()
+def report(title: str, milliseconds: list[float]) -> None:
+    middle, worst = statistics.median(milliseconds), max(milliseconds)
+    print(
+        f"App     {title:34}{middle:6.0f} ms, at worst {worst:5.0f}, of {len(milliseconds)}",
+        flush=True,
+    )
+
+
+def wait_until_idle(page: Page) -> None:
+    """As a person does, who looks at the result before the next click."""
+    page.wait_for_timeout(1500)
+
+
+def time_queues(page: Page) -> None:
+    """It ends on the longest queue in which there is something to decide."""
+    rows = page.locator("[data-queue]:enabled").all()
+    sizes = [int(row.locator("b").inner_text().split()[0].replace(",", "")) for row in rows]
+    took = []
+    for size, row in sorted(zip(sizes, rows, strict=True), key=lambda pair: pair[0]):
+        wait_until_idle(page)
+        page.evaluate(_STOPWATCH, ["click", "grid", size])
+        row.click()
+        took.append(page.evaluate("window.took"))
+    report(f"a queue's photos (up to {max(sizes):,})", took)
+
+
+def time_keys(page: Page, pause: int) -> None:
+    page.evaluate(_STOPWATCH, ["keydown", "photo", 1])
+    page.keyboard.press("r")
+    report("the reviewer's first photo", [page.evaluate("window.took")])
+    took = []
+    for _ in range(min(_KEYS, int(page.inner_text(".wb-tally").split()[2].replace(",", "")) - 1)):
+        page.wait_for_timeout(pause)
+        page.evaluate(_STOPWATCH, ["keydown", "photo", 1])
+        page.keyboard.press("x")
+        took.append(page.evaluate("window.took"))
     started = time.perf_counter()
-    choice.click()
-    wait_for_grid(page, count)
-    return time.perf_counter() - started
+    page.locator(".wb-reviewer [data-unsaved='0']").wait_for()
+    report(f"the next photo, {pause} ms between keys", took)
+    report("the last decision stored", [1000 * (time.perf_counter() - started)])
+    for _ in took:
+        page.keyboard.press("z")
+    page.locator(".wb-reviewer [data-unsaved='0']").wait_for()
+    page.keyboard.press("Escape")
+    wait_until_idle(page)
 
 
-def wait_for_grid(page: Page, count: int) -> None:
-    if count:
-        page.locator("[data-cy=looker]:not([data-old]) canvas[canvas-loaded=true]").first.wait_for()
-        counted = page.locator("[data-cy=entry-counts]")
-        expect(counted).to_contain_text(f"{count:,} sample", timeout=60_000)
+def time_cells(page: Page) -> None:
+    started = time.perf_counter()
+    page.get_by_role("tab", name="Errors").click()
+    page.locator(".wb-matrix").wait_for()
+    report("the matrix", [1000 * (time.perf_counter() - started)])
+    for kind, title in (("wrong", "a cell of mistakes"), ("right", "a cell of the diagonal")):
+        cells = page.locator(f".wb-{kind}")
+        counts = list(map(int, cells.all_inner_texts()))
+        took = []
+        for at in sorted(range(len(counts)), key=counts.__getitem__, reverse=True)[:_CELLS]:
+            cells.nth(at).scroll_into_view_if_needed()
+            wait_until_idle(page)
+            page.evaluate(_STOPWATCH, ["click", "grid", counts[at]])
+            cells.nth(at).dispatch_event("click")
+            took.append(page.evaluate("window.took"))
+        report(f"{title} (up to {max(counts)})", took)
 
 
-def main(name: str) -> None:
+def time_app(name: str) -> None:
+    from wastebench import api
+
     with api.browse(name, open_browser=False) as browsing, sync_playwright() as playwright:
-        dataset = fo.load_dataset(name)
-        names = dataset.list_saved_views()
-        by_class = [one for one in names if one.startswith("Errors in")]
-        counts = {
-            one: len(dataset.load_saved_view(one)) for one in names if one not in by_class[3:]
-        }
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1500, "height": 950})
-        page.route(lambda url: url.startswith("https:"), lambda route: route.abort())
+        print(f"{machine()}; {browsing.count:,} items", flush=True)
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=[_OFFLINE]
+        )
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.set_default_timeout(120_000)
+        page.add_init_script(_LISTEN)
+        started = time.perf_counter()
         page.goto(browsing.url)
+        expect(page.locator("[data-queue]").first).to_be_visible(timeout=120_000)
+        report("a new page, with its queues", [1000 * (time.perf_counter() - started)])
         page.get_by_role("button", name="Dismiss").click()
-        for view, count in counts.items():
-            page.wait_for_timeout(3000)
-            print(
-                f"App     {view[:30]:32}{seconds_to_open(page, view, count):5.1f} s {count:7,} "
-                "items"
-            )
-        largest = max(counts, key=counts.__getitem__)
-        started = time.perf_counter()
-        page.goto(f"{browsing.url}/datasets/{name}?view={to_slug(largest)}")
-        wait_for_grid(page, counts[largest])
-        print(f"App     {'a new page on the largest':32}{time.perf_counter() - started:5.1f} s")
+        time_queues(page)
+        for pause in (500, 0):
+            time_keys(page, pause)
+        time_cells(page)
         browser.close()
-    for item in dataset.limit(2).values("id"):
-        started = time.perf_counter()
-        api.review(name, [item], "keep")
-        print(f"Review  one decision {time.perf_counter() - started:18.1f} s")
+
+
+def make_and_time(real: Path, count: int) -> None:
+    with scratch() as own, separate_database(own) as environment:
+        os.environ.update(environment)
+        from large_sets import SMALL, Editions
+
+        from wastebench import api
+
+        photos = Path(environment["WASTEBENCH_HOME"]).parent / "photos"
+        Editions(real, _CLASSES, SMALL, stored=True).write(photos, range(count))
+        api.run(photos, name="app")
+        subprocess.run([sys.executable, __file__, "app"], check=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    if Path(sys.argv[1]).is_dir():
+        make_and_time(Path(sys.argv[1]).resolve(), int(sys.argv[2]) if sys.argv[2:] else 15_000)
+    else:
+        time_app(sys.argv[1])

@@ -162,11 +162,6 @@ def boxes(listing):
     return {entry.label: place_box(entry.box, (64, 48), 1)[0] for entry in listing.entries}
 
 
-def open_app(page, url):
-    page.goto(url)
-    page.get_by_role("button", name="Dismiss").click()
-
-
 def draw_into(root, material, seeds, folder=None):
     """Photos named FOLDER/MATERIAL7.jpg. Each shows another object, the same for the same seed."""
     for seed in seeds:

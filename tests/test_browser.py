@@ -1,17 +1,14 @@
-"""The report and the App, in headless Chromium."""
+"""The report, in headless Chromium. The App's browser tests are in test_app.py."""
 
 import csv
 import re
 import socket
-from itertools import combinations
 
 import fiftyone as fo
 import numpy as np
-import psutil
 import pytest
 from playwright.sync_api import expect
 
-from helpers import open_app
 from wastebench import WastebenchError
 
 ODD_NAMES = {
@@ -38,49 +35,8 @@ def test_a_click_on_the_matrix_shows_those_photos(job, page, table):
     assert [url for url in requests if not url.startswith("data:")] == [job.report.html.as_uri()]
 
 
-def test_the_app_opens_on_a_confusion_in_both_directions(api, job, page, table):
-    rows = table(job.dataset).query(
-        "label != pred_probe and label in ('glass', 'paper') and pred_probe in ('glass', 'paper')"
-    )
-    assert set(rows["label"]) == {"glass", "paper"}
-    with api.browse(job.dataset, confusion="Glass:paper", open_browser=False) as browsing:
-        surest_first = rows.sort_values("confidence_probe", ascending=False).index.tolist()
-        assert browsing.app.session.view.values("name") == surest_first
-        assert browsing.roles == rows["role_probe"].value_counts().to_dict()
-        listening = {
-            connection.laddr.ip
-            for child in psutil.Process().children(recursive=True)
-            for connection in child.net_connections()
-            if connection.status == "LISTEN"
-        }
-        assert listening == {"127.0.0.1"}
-
-        open_app(page, browsing.url)
-        expect(page.locator("[data-cy=looker]")).to_have_count(len(rows))
-        expect(page.locator("[data-cy=looker]").get_by_text("out-of-fold")).to_have_count(
-            browsing.roles["out-of-fold"]
-        )
-        page.locator("[data-cy=looker]").first.click()
-        expect(page.locator("[data-cy=modal] canvas[canvas-loaded=true]")).to_be_visible()
-        page.keyboard.press("Escape")
-        page.click("[data-cy=new-panel-btn]")
-        page.get_by_text("Model Evaluation").click()
-        page.get_by_role("button", name=re.compile("Classification eval_probe")).click()
-        expect(page.get_by_role("row", name=re.compile("^Support"))).to_contain_text(
-            str(job.evaluation.count)
-        )
-
-
 def test_the_app_can_make_its_label_schemas(job):
     assert "major" in fo.load_dataset(job.dataset).generate_label_schemas(scan_samples=False)
-
-
-def test_an_empty_confusion_names_the_largest(api, job, table):
-    made = {frozenset(pair) for pair in table(job.dataset)[["label", "pred_probe"]].to_numpy()}
-    a, b = next(p for p in combinations(job.evaluation.classes, 2) if frozenset(p) not in made)
-    with api.browse(job.dataset, confusion=f"{a}:{b}", open_browser=False) as browsing:
-        assert re.search(rf"never confused {a} with {b}.*\w+:\w+ \(\d+\)", browsing.showing)
-        assert browsing.count == sum(browsing.roles.values()) > 0
 
 
 def test_browse_refuses_what_it_cannot_do(api, job):

@@ -1,14 +1,11 @@
 import json
-import re
 from xml.etree import ElementTree
 
-import fiftyone as fo
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
 
-from helpers import cli, open_app
+from helpers import cli
 from wastebench import WastebenchError
 from wastebench.evaluation.report.document import Table
 from wastebench.evaluation.report.markup import latex_table
@@ -96,21 +93,3 @@ def test_runs_on_other_splits_are_paired_on_what_both_held_out(api, cleaned, tab
     api.train(cleaned, run="fewer", classes=["glass", "metal"])
     with pytest.raises(WastebenchError, match="different classes"):
         api.compare(cleaned, run=["first", "fewer"])
-
-
-def test_the_app_shows_disagreements_and_explains_an_answer(api, rivals, table, page):
-    rows = table(rivals).query("~excluded")
-    with api.browse(rivals, run=["lenet", "probe"], open_browser=False) as app:
-        assert app.count == (rows["pred_lenet"] != rows["pred_probe"]).sum() > 0
-        assert (
-            "Disagreements: lenet and probe"
-            in fo.load_dataset(rivals, reload=True).list_saved_views()
-        )
-        open_app(page, app.url)
-        first = page.locator("[data-cy=looker]").first
-        first.hover()
-        first.click(position={"x": 12, "y": 12})
-        page.get_by_role("button", name="Explain the answer").click()
-        expect(page.locator("[data-cy=looker]").nth(4)).to_be_visible()
-        expect(page.get_by_text(re.compile("^[59] samples$"))).to_be_visible()
-    assert len(fo.load_dataset(rivals, reload=True).exists("heat_lenet")) == 1

@@ -1,4 +1,4 @@
-"""The audit's findings, and reviewing them through the API and in the App."""
+"""The audit's findings, and reviewing them through the API."""
 
 import shutil
 from random import Random
@@ -7,9 +7,8 @@ import fiftyone as fo
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
-from playwright.sync_api import expect
 
-from helpers import drawing, encoded, open_app, sample, write
+from helpers import drawing, encoded, write
 from wastebench import WastebenchError
 from wastebench.datasets.curation.findings.label import overlapping_classes
 
@@ -186,40 +185,6 @@ def test_labels_are_suggested_from_class_names_alone(api, tmp_path, name, table)
     assert rows["label"].isna().all()
     api.review(name, rows["path"].tolist(), "accept")
     assert sum(label == things[file[3:-5]] for file, label in table(name)["label"].items()) >= 10
-
-
-def test_a_review_in_the_app_reaches_the_next_training(api, audited, page, table):
-    api.split(audited, folds=3)
-    queue = table(audited).loc[having(table(audited), "label")].sort_values("label_score")
-    first, second = queue.index[:2]
-    lookers = page.locator("[data-cy=looker]")
-
-    def select_first():
-        lookers.first.hover()
-        lookers.first.click(position={"x": 12, "y": 12})
-        expect(page.get_by_text("1 item selected")).to_be_visible()
-
-    with api.browse(audited, issue="label", open_browser=False) as browsing:
-        open_app(page, browsing.url)
-        expect(lookers).to_have_count(len(queue))
-        select_first()
-        expect(page.get_by_text(queue.loc[first, "reasons"][0])).to_be_visible()
-        page.get_by_placeholder("Type or select a value").fill("jar")
-        page.get_by_role("button", name="Relabel").click()
-        expect(lookers).to_have_count(len(queue) - 1)
-        select_first()
-        page.get_by_role("button", name="Set aside").click()
-        expect(lookers).to_have_count(len(queue) - 2)
-        select_first()
-        page.get_by_role("button", name="Sort by likeness").click()
-        expect(page.get_by_text(f"{len(table(audited)) - 1} samples")).to_be_visible()
-
-    assert sample(audited, first).ground_truth.label == "jar"
-    assert "jar" in api.train(audited).classes
-    assert table(audited).loc[second, ["excluded", "excluded_reason"]].tolist() == [
-        True,
-        "reviewer",
-    ]
 
 
 def test_similar_puts_an_items_copy_first(api, audited):

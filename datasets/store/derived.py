@@ -1,5 +1,7 @@
 """Bringing everything derived into line with labels, findings and decisions as they are now."""
 
+from contextlib import suppress
+
 import pandas as pd
 
 from wastebench.datasets.curation.cleaning import Cleaning, apply_rules
@@ -7,6 +9,7 @@ from wastebench.datasets.curation.findings import explain
 from wastebench.datasets.decisions import with_edits_logged
 from wastebench.datasets.splits.placement import place
 from wastebench.datasets.splits.plan import SplitPlan
+from wastebench.datasets.store.base import Busy
 from wastebench.datasets.store.dataset import Store
 
 
@@ -30,14 +33,34 @@ def current_items(store: Store) -> pd.DataFrame:
     return settled(store, store.items(), store.state.split)
 
 
+def around(items: pd.DataFrame, chosen: pd.Index) -> pd.DataFrame:
+    """The `chosen` items, and all that a decision on them can bear on."""
+    near = items.index.isin(chosen)
+    for group in ("copy_group", "shot_group", "split_group"):
+        near |= items[group].isin(items[group][near].dropna())
+    return items[near]
+
+
+def store_decisions(
+    store: Store, before: pd.DataFrame, after: pd.DataFrame, items: list[str]
+) -> pd.Index:
+    """Write the `items` and any others whose logs have grown, and return their ids.
+
+    A decision takes no turn. What follows from it is stored too, unless a command has the dataset.
+    """
+    has_grown = (after["log"] != before["log"]) & after["log"].notna()
+    decided = after.index[after.index.isin(items) | has_grown]
+    if not decided.empty:
+        store.write(before, after.loc[decided])
+        with suppress(Busy), store.editing(wait=False):
+            settle_around(store, decided)
+    return decided
+
+
 def settle_around(store: Store, decided: pd.Index) -> None:
     """Store what follows from decisions on a few items. Only their groups are looked at."""
     with store.editing():
-        items = store.items()
-        near = items.index.isin(decided)
-        for group in ("copy_group", "shot_group", "split_group"):
-            near |= items[group].isin(items[group][near].dropna())
-        before, plan = items[near], store.state.split
+        before, plan = around(store.items(), decided), store.state.split
         # A first place in the split, and the order of a date's parts, depend on all the items.
         after = None if plan and plan.fields else settled(store, before, plan)
         if after is None or _gives_places(before, after):

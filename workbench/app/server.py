@@ -1,23 +1,25 @@
 """The FiftyOne App's server."""
 
 import socket
+import time
 import webbrowser
-from pathlib import Path
 
 import fiftyone as fo
+from fiftyone.core import service
+from fiftyone.core.session import session
 
+from wastebench.app.installing import install_plugin
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.home import replacing
+from wastebench.datasets.progress import console
 
 # The server has no login and serves any file by path, and in a container its default is public.
 _LOOPBACK = "127.0.0.1"
-REVIEW_PANEL = "wastebench_review"
+_REVIEW_PANEL = "wastebench_review"
+_USUAL_SECONDS, _MOST_SECONDS = 10, 300
 
 
 class App:
-    def __init__(
-        self, view: fo.DatasetView, *, port: int | None, open_browser: bool, review: bool
-    ) -> None:
+    def __init__(self, view: fo.DatasetView, *, port: int | None, open_browser: bool) -> None:
         # On a busy port FiftyOne would take over whichever App is there, so find a free one.
         usual = fo.config.default_app_port
         free = _free_port(port) if port is not None else _free_port(usual) or _free_port(0)
@@ -26,9 +28,11 @@ class App:
         install_plugin()
         self.url = f"http://{_LOOPBACK}:{free}"
         in_notebook = fo.core.context.is_notebook_context()
+        # A session that starts its own server calls it too soon, and prints each failure.
+        session._server_services[free] = _Server(free, _LOOPBACK, do_not_track=True)
         self.session = fo.Session(
             view=view,
-            spaces=_beside_review_panel() if review else None,
+            spaces=_beside_review_panel(),
             color_scheme=view.app_config.color_scheme,
             port=free,
             address=_LOOPBACK,
@@ -44,20 +48,36 @@ class App:
         self.session.close()
 
 
+class _Server(service.ServerService):
+    @property
+    def env(self) -> dict[str, str]:
+        # Or FiftyOne would load every plugin again, twice, for each request.
+        return {**super().env, "FIFTYONE_PLUGINS_CACHE_ENABLED": "true"}
+
+    def _wait_for_child_port(self, port: int) -> None:
+        started, has_said = time.monotonic(), False
+        while not _is_listening(port):
+            waited = time.monotonic() - started
+            has_ended = self.child.poll() is not None
+            if has_ended or waited > _MOST_SECONDS:
+                self.stop()
+                cause = "stopped as it started" if has_ended else "did not start in five minutes"
+                raise WastebenchError(f"The App's server {cause}. Nothing stored was changed.")
+            if waited > _USUAL_SECONDS and not has_said:
+                console.print("The App is slow to start. Still waiting for it.", style="dim")
+                has_said = True
+            time.sleep(0.05)
+
+
 def _beside_review_panel() -> fo.Space:
-    panels = (fo.Panel(type="Samples", pinned=True), fo.Panel(type=REVIEW_PANEL))
+    panels = (fo.Panel(type="Samples", pinned=True), fo.Panel(type=_REVIEW_PANEL))
     spaces = [fo.Space(children=[panel], active_child=panel.component_id) for panel in panels]
-    return fo.Space(children=spaces, orientation="horizontal", sizes=[0.75, 0.25])
+    return fo.Space(children=spaces, orientation="horizontal", sizes=[0.58, 0.42])
 
 
-def install_plugin() -> None:
-    """Put the review plugin where FiftyOne looks for plugins."""
-    folder = Path(fo.config.plugins_dir, "@wastebench", "review")
-    for file in Path(__file__).with_name("plugin").glob("*.*"):
-        target = folder / file.name
-        if not target.exists() or target.read_bytes() != file.read_bytes():
-            with replacing(target) as draft:
-                draft.write_bytes(file.read_bytes())
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((_LOOPBACK, port)) == 0
 
 
 def _free_port(port: int) -> int | None:

@@ -6,28 +6,16 @@ from typing import Unpack
 
 import numpy as np
 
+from wastebench.app.explaining import look_closely
 from wastebench.command import command
-from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.items import readable
 from wastebench.datasets.runs import IMPORTED
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import current_items
-from wastebench.datasets.store.predictions import (
-    find_run,
-    model_folder,
-    write_heat,
-)
-from wastebench.evaluation.understanding import (
-    enlarged,
-    heat_of_answers,
-    nearest_trained,
-)
-from wastebench.models.saving import load_model
+from wastebench.datasets.store.predictions import find_run, write_heat
+from wastebench.evaluation.understanding import enlarged
 from wastebench.options import OldRun
 from wastebench.runs.results import reconciled
 
-_MOST_ITEMS = 12
-_NEIGHBOURS = 4
 _HEAT_SIDE = 96
 
 
@@ -38,34 +26,44 @@ class Explanation:
     """The most alike training items of its true class."""
     like_the_answer: list[str]
     """Those of the class that it was taken for, if that is another."""
+    heat: list[list[float]] | None
+    """A grid from 0 to 1 over the item's own picture, of how much the answer rests on a place."""
+    note: str
+    """Which model the heat map is from, or why there is none."""
 
 
 @command
 def explain(name: str, items: Sequence[str], **options: Unpack[OldRun]) -> list[Explanation]:
-    """Find the nearest training items to some samples, and store their heat maps as `heat_RUN`.
+    """Find where a run looked in some samples, and the training items that are most like them.
+
+    The heat maps of whole photos are also stored as `heat_RUN`. That of a box is not, because
+    FiftyOne would lay it over the box's whole photo.
 
     Args:
         name: The dataset.
         items: Up to twelve sample ids.
 
     Returns:
-        For each item, the ids of the training items that are most like it.
+        For each item, its heat map and the ids of the training items that are most like it.
     """
     store = Store.open(name)
     run = find_run(store, options["run"])
-    found = reconciled(store, run, current_items(store))
-    photos = readable(
-        found.predicted.loc[[item for item in items if item in found.predicted.index]]
-    )
-    if not 0 < len(photos) <= _MOST_ITEMS:
-        raise WastebenchError(f"Choose 1 to {_MOST_ITEMS} items that run '{run.name}' predicted.")
-    nearest = nearest_trained(photos, found.items, run, _NEIGHBOURS)
+    looks = look_closely(store, reconciled(store, run, current_items(store)), items)
+    pictures = {
+        one.photo.Index: (255 * enlarged(one.heat.grid, _HEAT_SIDE, _HEAT_SIDE)).astype(np.uint8)
+        for one in looks
+        if one.heat.grid is not None and one.photo.box is None
+    }
     if run.model != IMPORTED:
-        maps = heat_of_answers(load_model(run, model_folder(store, run)), photos)
-        pictures = [(255 * enlarged(one, _HEAT_SIDE, _HEAT_SIDE)).astype(np.uint8) for one in maps]
         with store.editing():
-            write_heat(store, run, dict(zip(photos.index, pictures, strict=True)))
+            write_heat(store, run, pictures)
     return [
-        Explanation(item, list(own.index), [one for other in others for one in other.index])
-        for item, (own, *others) in nearest.items()
+        Explanation(
+            item=one.photo.Index,
+            like_its_class=list(one.nearest[0].index),
+            like_the_answer=[item for other in one.nearest[1:] for item in other.index],
+            heat=None if one.heat.grid is None else one.heat.grid.round(3).tolist(),
+            note=one.heat.note,
+        )
+        for one in looks
     ]

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
@@ -13,9 +12,8 @@ from wastebench.command import command
 from wastebench.datasets import decisions, review_requests
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.review_requests import Decision, Wanted
-from wastebench.datasets.store.base import Busy
 from wastebench.datasets.store.dataset import Store
-from wastebench.datasets.store.derived import current_items, settle_around
+from wastebench.datasets.store.derived import current_items, store_decisions
 from wastebench.ingest.item_tables import read_decisions
 from wastebench.options import ReviewOptions, as_list
 
@@ -61,14 +59,14 @@ def review(
     if options["undo"]:
         last = review_requests.last_entries(table, options["undo"])
         undone = review_requests.described(table, last)
-        _store(store, stored, decisions.undo(table, last), [item for item, _ in last])
+        store_decisions(store, stored, decisions.undo(table, last), [item for item, _ in last])
         return Reviewed(name, "undo", len(last), 0, undone)
 
     asked = _wanted(store, table, items, decision, options)
     wanted = review_requests.with_labels(table, asked)
     after = decisions.decide(table, wanted, time.time_ns() // 10**6)
     review_requests.check_conflicts(after, wanted)
-    _store(store, stored, after, [item for item, _, _ in wanted])
+    store_decisions(store, stored, after, [item for item, _, _ in wanted])
     made = decisions.history(after)[len(decisions.history(table)) :]
     kinds = {kind for _, kind, _ in asked}
     kind = decision or (kinds.pop() if len(kinds) == 1 else "mixed")
@@ -110,12 +108,3 @@ def _wanted(
             current_items(store), options["issue"], options["above"]
         )
     return [(item, decision, options["label"]) for item in chosen]
-
-
-def _store(store: Store, before: pd.DataFrame, after: pd.DataFrame, items: list[str]) -> None:
-    decided = after.index[
-        after.index.isin(items) | (after["log"] != before["log"]) & after["log"].notna()
-    ]
-    store.write(before, after.loc[decided])
-    with suppress(Busy), store.editing(wait=False):
-        settle_around(store, decided)

@@ -1,9 +1,10 @@
 name: "@wastebench/review"
 type: plugin
-version: 1.0.0
-description: Keep, set aside and relabel the items of a wastebench dataset
+version: 2.0.0
+description: Review the findings and the mistakes of a wastebench dataset
 license: Apache-2.0
 fiftyone:
   version: "*"
-panels:
-  - wastebench_review
+js_bundle: bundle.js
+operators:
+  - request
