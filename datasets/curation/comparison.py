@@ -15,6 +15,7 @@ _WINDOW = (13, 13)
 _SURROUNDINGS = (41, 41)
 _MAX_MARKED_SHARE = 0.3
 _SPECKS = 0.1
+_PULL = 0.05 * np.diag([1, 1, 1, 1e-3])
 
 
 class Verdict(Enum):
@@ -124,25 +125,25 @@ def _same_tones(
 
     It is tried both ways, because an edit may have thrown colour or highlights away.
     """
+    # A row for each channel, since NumPy is slow along short rows.
     one, two = (
-        cv2.blur(pixels, (5, 5))[::5, ::5][where[::5, ::5]].astype(float)
+        cv2.blur(pixels, (5, 5))[::5, ::5][where[::5, ::5]].T.astype(float, order="C")
         for pixels in (first, second)
     )
 
     def fit(source: np.ndarray, target: np.ndarray) -> tuple[float, np.ndarray]:
-        terms = np.column_stack([source, np.ones(len(source))])
-        unclipped = (target.min(axis=1) > 4) & (target.max(axis=1) < 248)
+        terms = np.vstack([source, np.ones(source.shape[1])])
+        unclipped = (target.min(axis=0) > 4) & (target.max(axis=0) < 248)
         used = unclipped if unclipped.sum() > 50 else np.ones_like(unclipped)
         for _ in range(2):
             # A slight pull towards no change settles what a nearly grey picture leaves open.
-            pull = np.diag([1, 1, 1, 1e-3]) * 0.05 * used.sum()
-            mix = np.linalg.solve(
-                terms[used].T @ terms[used] + pull, terms[used].T @ target[used] + pull[:, :3]
-            )
-            errors = np.abs((terms @ mix).clip(0, 255) - target).max(axis=1)
+            pull, weighted = _PULL * used.sum(), terms * used
+            mix = np.linalg.solve(weighted @ terms.T + pull, weighted @ target.T + pull[:, :3]).T
+            errors = np.abs((mix @ terms).clip(0, 255) - target).max(axis=0)
             # The second fit leaves out what fits worst, which may be a watermark.
-            used = used & (errors <= np.quantile(errors[used], 0.85))
-        return float(errors.mean() / (target.std() + 1)), mix.T
+            worst = int(0.85 * (used.sum() - 1))
+            used = used & (errors <= np.partition(errors[used], worst)[worst])
+        return float(errors.mean() / (target.std() + 1)), mix
 
     (forward_error, forward), (backward_error, backward) = fit(one, two), fit(two, one)
     if forward_error <= backward_error:

@@ -17,8 +17,7 @@ from wastebench.datasets.progress import tracked_map
 _CANDIDATE_RANKS = 4
 # For an image's nearest neighbour, and for its others.
 _MIN_COSINE = (0.86, 0.92)
-_MAX_CONTRAST = (0.6, 0.5)
-_MAX_COLOUR_CONTRAST = 0.45
+_MAX_CONTRAST = 0.5
 _TWIN_COSINE = 0.98
 
 _MIN_OVERLAP = 0.4
@@ -91,7 +90,7 @@ def _lookalikes(graph: Neighbours) -> set[tuple[int, int]]:
     """Pairs that the network finds alike."""
     is_nearest = graph.rank == 0
     is_close = 1 - graph.distance * graph.spread >= np.where(is_nearest, *_MIN_COSINE)
-    stands_out = graph.contrast <= np.where(is_nearest, *_MAX_CONTRAST)
+    stands_out = graph.contrast <= _MAX_CONTRAST
     return set(
         map(tuple, graph.pairs[(graph.rank < _CANDIDATE_RANKS) & (is_close | stands_out)].tolist())
     )
@@ -99,7 +98,7 @@ def _lookalikes(graph: Neighbours) -> set[tuple[int, int]]:
 
 def _standouts(looks: Neighbours) -> set[tuple[int, int]]:
     """Pairs that only their colours bring together, as when a tilt has misled the network."""
-    stands_out = (looks.rank == 0) & (looks.contrast <= _MAX_COLOUR_CONTRAST)
+    stands_out = (looks.rank == 0) & (looks.contrast <= _MAX_CONTRAST)
     return set(map(tuple, looks.pairs[stands_out].tolist()))
 
 

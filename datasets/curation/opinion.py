@@ -15,8 +15,9 @@ from wastebench.datasets.curation.neighbours import row_blocks, unit_rows
 # Wrong labels call for more smoothing than prediction does.
 _RIDGE = 0.3
 _SUBJECT_WEIGHT = 1.75
-_LANDMARKS = 500, 1800
-_MOST_CELLS = 100_000_000
+# A large set has labels to spare, so it needs fewer landmarks.
+_LANDMARKS = 900, 1800
+_MOST_CELLS = 15_000_000
 
 
 class Opinion:
