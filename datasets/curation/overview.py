@@ -19,8 +19,7 @@ _ORIGINS = {"source": "the source {}", "camera": "the camera {}", "size": "pictu
 def dataset_warnings(items: pd.DataFrame, overlaps: Sequence[tuple[str, str, float]]) -> list[str]:
     used = items[~items["excluded"]]
     sizes = counts(used["label"])
-    warnings = [one for kind in findings().values() for one in kind.questions(items).values()]
-    warnings += islice(_giveaways(used.dropna(subset="label")), 1)
+    warnings = list(islice(_giveaways(used.dropna(subset="label")), 1))
     if sizes and max(sizes.values()) >= _IMBALANCE * min(sizes.values()):
         (most, largest), *_, (least, smallest) = sizes.items()
         warnings.append(
@@ -33,6 +32,7 @@ def dataset_warnings(items: pd.DataFrame, overlaps: Sequence[tuple[str, str, flo
             f"Fewer than {_TINY_CLASS_GROUPS} distinct objects, too few to learn and test, "
             f"in {listing(tiny)}."
         )
+    warnings += [one for kind in findings().values() for one in kind.questions(items).values()]
     warnings += [
         f"{first} and {second} overlap: a model mistakes {share:.0%} of their items for the other."
         for first, second, share in overlaps

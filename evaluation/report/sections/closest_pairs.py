@@ -48,7 +48,9 @@ def closest_pairs(content: Content) -> Iterator[Block]:
         ],
         f"{some}Likeness is the cosine between DINOv2 embeddings.",
     )
-    shown = tested.drop_duplicates("group").drop_duplicates("nearest").head(_PAIRS)
+    # Under folds, a pair comes up from both sides.
+    pairs = pd.Series(map(frozenset, tested["nearest"].items()), tested.index)
+    shown = tested[~pairs.duplicated()].drop_duplicates("group").head(_PAIRS)
     trained = content.seen.loc[shown["nearest"]]
     pictures = []
     for item, label, test, training in zip(
