@@ -19,9 +19,15 @@ def update_groups(store: Store, *, force: bool = False) -> None:
     is_new, inputs = items["shot_group"].isna(), _inputs(items)
     if items.empty or (done.get(GROUPED) == inputs and not is_new.any() and not force):
         return
-    is_same_code = done.get(GROUPED, "").startswith(audit_digest())
-    after = _grouped(store, before, afresh=is_new.all(), recheck_copies=force or not is_same_code)
+    after = _grouped(
+        store, before, afresh=is_new.all(), recheck_copies=force or not is_embedded(store)
+    )
     store.write(before, after, with_state=True)
+
+
+def is_embedded(store: Store) -> bool:
+    """Whether today's code made the groups, so that their items' embeddings are in the cache."""
+    return store.state.done.get(GROUPED, "").startswith(audit_digest())
 
 
 def regrouped(store: Store, items: pd.DataFrame) -> pd.DataFrame:

@@ -226,6 +226,7 @@ class BrowseOptions(TypedDict, total=False):
     run: Annotated[Several, Option("The run, or two to see where they disagree.", typed="repeated")]
     confusion: Annotated[str | None, Option("Show the mistakes between two classes.", "A:B")]
     issue: Annotated[str | None, Option("Review a finding: copy, label, off_topic ...", "KIND")]
+    find: Annotated[str | None, Option("Sort by a description, in English or Chinese.", "TEXT")]
     port: Annotated[int | None, Option("Default: 5151, or any free port.")]
     open_browser: Annotated[bool, Option("Open a browser.", default=True, flag="--open/--no-open")]
 
