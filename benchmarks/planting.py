@@ -1,58 +1,94 @@
-"""Planting known faults in real photos: edited copies, wrong labels and off-topic images."""
+"""Planting known faults in real photos: edited copies, wrong labels, strays and graphics."""
 
 import io
 import string
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from random import Random
 
-import skimage.data
+import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
+from sklearn.cluster import KMeans
 
 from wastebench.datasets.images import decode
-from wastebench.demo.drawing import SHAPES
 
 Edit = Callable[[Image.Image, Random], Image.Image]
-_OTHER_PHOTOS = (
-    *("astronaut.png", "chelsea.png", "rocket.jpg", "camera.png", "moon.png", "grass.png"),
-    *("motorcycle_left.png", "hubble_deep_field.jpg", "retina.jpg", "ihc.png", "brick.png"),
-)
+WRONG_SHARE = 0.07
+# A share of the set, the strays' subjects, and whether they all go into one class.
+STRAYS = {
+    "1% scattered": (0.01, ["dog", "animal", "place"], False),
+    "4% scattered": (0.04, ["dog", "animal", "place"], False),
+    "10% scattered": (0.1, ["dog", "animal", "place"], False),
+    "4% dogs, in one class": (0.04, ["dog"], True),
+    "4% places, in one class": (0.04, ["place"], True),
+    "10% animals, in one class": (0.1, ["dog", "animal"], True),
+}
 
 
-@dataclass
-class Planted:
-    copies: dict[str, tuple[str, str]] = field(default_factory=dict)
-    """Each copy's file name, with its original's and the edit."""
-    wrong_labels: set[str] = field(default_factory=set)
-    off_topic: dict[str, str] = field(default_factory=dict)
+def with_strays(
+    items: pd.DataFrame, strays: pd.DataFrame, share: float, herd: bool, rng: np.random.Generator
+) -> pd.DataFrame:
+    """The set is sampled down where there are too few strays to make up the share."""
+    items = items.sample(min(len(items), int(len(strays) / share * (1 - share))), random_state=rng)
+    strays = strays.sample(round(len(items) * share / (1 - share)), random_state=rng)
+    labels = rng.choice(items["label"], None if herd else len(strays))
+    return pd.concat([items.assign(planted=False), strays.assign(label=labels, planted=True)])
 
 
-def plant(photos: list[Path], folder: Path, seed: int) -> Planted:
-    """Write `photos` to class folders, with faults in the proportions 200:100:60 to 1,480."""
-    rng, planted = Random(seed), Planted()
-    photos = rng.sample(photos, len(photos))
-    classes = sorted({photo.parent.name for photo in photos})
-    copies, wrong, off_topic = (round(len(photos) * share / 1480) for share in (200, 100, 60))
-    for label in classes:
-        (folder / label).mkdir(parents=True)
-    for number, photo in enumerate(photos):
-        name, label = f"{number}.jpg", photo.parent.name
-        if number < copies:
+def wrong_labels(
+    labels: np.ndarray, chances: np.ndarray, by_item: bool, rng: np.random.Generator
+) -> np.ndarray:
+    """Some items get the class that is most like their own class, or most like themselves.
+
+    `chances` are the out-of-fold probabilities of a plain classifier on the true labels.
+    """
+    others = chances * (1 - np.eye(chances.shape[1])[labels])
+    lookalike = others.argmax(axis=1) if by_item else _lookalikes(labels, others)[labels]
+    return np.where(rng.random(len(labels)) < WRONG_SHARE, lookalike, labels)
+
+
+def wrong_clusters(
+    labels: np.ndarray, chances: np.ndarray, embeddings: np.ndarray, seed: int
+) -> Iterator[np.ndarray]:
+    """Labels in which one k-means cluster of a sizeable class has gone to a lookalike class."""
+    lookalikes = _lookalikes(labels, chances * (1 - np.eye(chances.shape[1])[labels]))
+    for label in np.flatnonzero(np.bincount(labels) >= 80):
+        rows = np.flatnonzero(labels == label)
+        kinds = KMeans(np.clip(len(rows) // 25, 4, 10), random_state=seed).fit_predict(
+            embeddings[rows]
+        )
+        sizes = np.bincount(kinds)
+        for kind in np.flatnonzero((sizes >= 10) & (sizes <= len(rows) / 3))[:2]:
+            yield np.where(
+                np.isin(np.arange(len(labels)), rows[kinds == kind]), lookalikes[label], labels
+            )
+
+
+def _lookalikes(labels: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return (np.eye(others.shape[1])[labels].T @ others).argmax(axis=1)
+
+
+def with_copies(items: pd.DataFrame, folder: Path, seed: int) -> dict[str, tuple[str, str]]:
+    """Write the items to class folders, with an edited copy of two in fifteen.
+
+    Returns:
+        Each copy's file name, with its original's and the edit.
+    """
+    rng, copies = Random(seed), {}
+    for number, item in enumerate(items.itertuples()):
+        content, place = Path(item.path).read_bytes(), folder / item.label
+        place.mkdir(parents=True, exist_ok=True)
+        # The names say nothing of which is the original.
+        original, copy = (f"{rng.getrandbits(48):012x}.jpg" for _ in range(2))
+        (place / original).write_bytes(content)
+        if number < len(items) * 2 / 15:
             kind = list(EDITS)[number % len(EDITS)]
-            edited = EDITS[kind](decode(photo.read_bytes(), side=None).image, rng)
-            edited.convert("RGB").save(folder / label / f"copy{name}", quality=rng.randint(75, 92))
-            planted.copies[f"copy{name}"] = name, kind
-        elif number < copies + wrong:
-            label = rng.choice([other for other in classes if other != label])
-            planted.wrong_labels.add(name)
-        (folder / label / name).write_bytes(photo.read_bytes())
-    for number in range(off_topic):
-        kind = list(OFF_TOPIC)[number % len(OFF_TOPIC)]
-        OFF_TOPIC[kind](rng).convert("RGB").save(folder / rng.choice(classes) / f"off{number}.jpg")
-        planted.off_topic[f"off{number}.jpg"] = kind
-    return planted
+            edited = EDITS[kind](decode(content, side=None).image, rng)
+            edited.convert("RGB").save(place / copy, quality=rng.randint(75, 92))
+            copies[copy] = original, kind
+    return copies
 
 
 def _recompressed(image: Image.Image, rng: Random) -> Image.Image:
@@ -174,24 +210,4 @@ def _screenshot(rng: Random) -> Image.Image:
     return image
 
 
-def _drawing(rng: Random) -> Image.Image:
-    thing = Image.new("RGBA", (400, 400))
-    rng.choice(list(SHAPES.values()))(ImageDraw.Draw(thing), rng)
-    return Image.alpha_composite(
-        Image.new("RGBA", thing.size, rng.choice(["white", _colour(rng)])), thing
-    )
-
-
-def _other_photo(rng: Random) -> Image.Image:
-    photo = Image.open(Path(skimage.data.__file__).with_name(rng.choice(_OTHER_PHOTOS)))
-    return _cropped(photo.convert("RGB"), rng)
-
-
-OFF_TOPIC: dict[str, Callable[[Random], Image.Image]] = {
-    "chart": _chart,
-    "text": _text,
-    "logo": _logo,
-    "screenshot": _screenshot,
-    "drawing": _drawing,
-    "photo": _other_photo,
-}
+GRAPHICS = (_chart, _text, _logo, _screenshot)
