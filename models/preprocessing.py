@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from wastebench.datasets.resizing import stretches
+from wastebench.datasets.resizing import WHOLE, weights
 
 
 class Squeeze(nn.Module):
@@ -18,23 +18,14 @@ class Squeeze(nn.Module):
         self.side = side
 
     def forward(self, photo: torch.Tensor) -> torch.Tensor:
-        down = self._shorten(photo[0].int())
-        return self._shorten(down.transpose(1, 2)).transpose(1, 2)[None].float() / 255
+        down = self._shorten(photo)
+        return self._shorten(down.transpose(2, 3)).transpose(2, 3) / 255
 
     def _shorten(self, values: torch.Tensor) -> torch.Tensor:
-        """Channels × rows × columns, with `side` rows."""
-        unit, length = 2 * self.side, torch.ones(values.shape[1], dtype=torch.long).sum()
-        starts, span = stretches(torch.arange(self.side), length, self.side)
-        totals = values.cumsum(1, dtype=torch.int32)
-
-        def total_up_to(places: torch.Tensor) -> torch.Tensor:
-            rows = torch.minimum(places // unit, length - 1)
-            beyond = ((rows + 1) * unit - places)[:, None]
-            return (
-                totals.index_select(1, rows).long() * unit - values.index_select(1, rows) * beyond
-            )
-
-        return ((total_up_to(starts + span) - total_up_to(starts) + span // 2) // span).int()
+        """To `side` rows. The sums are whole numbers that a float holds exactly."""
+        old, new = torch.arange(values.shape[2]), torch.arange(self.side)[:, None]
+        matrix = weights(new, old, torch.ones_like(old).sum(), self.side).float()
+        return ((matrix @ values + WHOLE // 2) / WHOLE).floor()
 
 
 class Joined(nn.Module):

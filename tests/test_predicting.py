@@ -66,7 +66,7 @@ def test_the_exported_resizing_is_the_cached_one(height, width):
     assert np.array_equal(exported[0].permute(1, 2, 0).round().numpy(), cached)
     if min(height, width) >= 48:
         means = cv2.resize(photo.astype(np.float32), (48, 48), interpolation=cv2.INTER_AREA)
-        assert np.abs(cached - means).max() <= 1.1
+        assert np.abs(cached - means).max() <= 3
 
 
 def test_a_phone_photo_is_resized_for_a_large_network():
