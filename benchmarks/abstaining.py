@@ -4,10 +4,12 @@ python benchmarks/abstaining.py FOLDER [FOLDER ...]
 
 Each folder of class folders is cleaned. In each of 8 splits the default model trains on 30% of the
 groups. The others are dealt 25 times into held-out items, which set the threshold, and unseen ones.
+The rows marked + add the training items' out-of-fold answers to the evidence, as `probe` does.
 """
 
 import math
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -32,16 +34,22 @@ def trials(task: Task, seed: int):
     answers = model.probabilities(rest.images)
     confidence, correct = answers.max(axis=1), answers.argmax(axis=1) == rest.labels
     groups = np.unique(rest.groups, return_inverse=True)[1]
+    own = model.out_of_fold()
+    learnt = examples.where(train)
+    out_of_fold = (own.max(axis=1), own.argmax(axis=1) == learnt.labels, learnt.groups)
     for _ in range(25):
         turn = rng.permutation(groups.max() + 1)[groups]
         for size in [size for size in SIZES if size < 0.7 * len(rest)]:
             held = turn < np.sort(turn)[size]
-            for aim in AIMS:
-                found = promise(aim, confidence[held], correct[held], groups[held])
+            alone = (confidence[held], correct[held], rest.groups[held])
+            pooled = tuple(map(np.concatenate, zip(alone, out_of_fold, strict=True)))
+            kinds = {f"{size}": alone} | ({f"{size}+": pooled} if size in SIZES[::2] else {})
+            for (kind, evidence), aim in product(kinds.items(), AIMS):
+                found = promise(aim, *evidence)
                 answered = ~held & (confidence >= found.threshold)
                 is_made = math.isfinite(found.threshold)
-                is_broken = is_made and correct[answered].mean() < aim
-                yield (size, aim), (is_made, is_broken, answered.sum() / (~held).sum())
+                is_broken = answered.any() and correct[answered].mean() < aim
+                yield (kind, aim), (is_made, is_broken, answered.sum() / (~held).sum())
 
 
 for folder in map(Path, sys.argv[1:]):

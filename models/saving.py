@@ -32,10 +32,6 @@ class Answers:
     labels: np.ndarray
     probabilities: np.ndarray
 
-    @classmethod
-    def none(cls, class_count: int) -> "Answers":
-        return cls(np.empty(0, int), np.empty(0, int), np.empty((0, class_count)))
-
 
 def save_run(
     run: Run, model: Adapter, histories: Sequence[History], held_back: Answers, folder: Path

@@ -100,8 +100,7 @@ def train_over_split(
     if not has_folds(parts):
         probabilities[tested] = model.probabilities(examples.where(tested).images)
 
-    # Validation items come last, so that they are the ones held back if there are any.
-    held_back = Answers.none(len(model.classes))
+    held_back = np.full_like(probabilities, np.nan)
     found = [(train, OUT_OF_FOLD, out_of_fold(model, int(train.sum())))]
     if validation.any():
         found.append(
@@ -109,10 +108,12 @@ def train_over_split(
         )
     for chosen, role, rows in found:
         if rows is not None:
-            held_back = Answers(np.flatnonzero(chosen), examples.labels[chosen], rows)
+            held_back[chosen] = rows
             if not has_folds(parts):
                 probabilities[chosen], roles[chosen] = rows, role
-    return Trained(model, probabilities, roles, [*histories, model.history], held_back)
+    known = np.flatnonzero(~np.isnan(held_back).any(axis=1))
+    answers_held_back = Answers(known, examples.labels[known], held_back[known])
+    return Trained(model, probabilities, roles, [*histories, model.history], answers_held_back)
 
 
 def learning_items(

@@ -15,6 +15,7 @@ from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import console, tracked_map
 from wastebench.datasets.records import find_again, learnt_from
 from wastebench.datasets.runs import Run
+from wastebench.datasets.splits.plan import VAL
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import find_run, model_folder, read_record
 from wastebench.datasets.text import to_share
@@ -154,9 +155,13 @@ def _threshold(store: Store, run: Run, aim: float) -> tuple[float, str | None]:
     elif len(rows) < sum(run.counts.values()):
         lack = "its record is too old to show its validation items' groups. Train again"
     else:
+        held = rows.iloc[answers.items]
+        # The data's own validation part may stand for other photos than its training part does.
+        is_validation = (held["part"] == VAL).to_numpy()
+        used = is_validation if run.split.given and is_validation.any() else np.ones(total, bool)
         correct = answers.probabilities.argmax(axis=1) == answers.labels
-        groups = rows["group"].to_numpy(str)[answers.items]
-        found = promise(aim, answers.probabilities.max(axis=1), correct, groups)
+        confidence, total = answers.probabilities.max(axis=1), int(used.sum())
+        found = promise(aim, confidence[used], correct[used], held["group"].to_numpy(str)[used])
         evidence = (
             f"{found.count:,} of its {counted(total, 'held-out item')}, right on "
             f"{percent(found.accuracy)} and so on at least {percent(found.bound)} of their like"
