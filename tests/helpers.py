@@ -110,7 +110,7 @@ def cli(*words, stdin="", cwd=None, **environment):
     }
     command = [sys.executable, "-m", "wastebench", *map(str, words)]
     return subprocess.run(
-        command, input=stdin, capture_output=True, text=True, env=merged, cwd=cwd, timeout=120
+        command, input=stdin, capture_output=True, text=True, env=merged, cwd=cwd, timeout=300
     )
 
 

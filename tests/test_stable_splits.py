@@ -20,17 +20,15 @@ from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.splits.values import normalised
 
 COIN = "spies:Coin"
-NO_PAIRS = np.empty((0, 2), int)
 
 
 def test_far_photos_loosen_a_first_audit_but_not_the_old_groups():
     rng = np.random.default_rng(0)
     old = 3 * rng.normal(size=64) + rng.normal(size=(300, 64))
     both = np.vstack([old, rng.normal(size=(300, 64))])
-    first = group_shots(find_neighbours(old, np.zeros(300)), NO_PAIRS, NO_PAIRS)
-    graph, is_new = find_neighbours(both, np.zeros(600)), np.arange(600) >= 300
-    afresh = group_shots(graph, NO_PAIRS, NO_PAIRS)
-    kept = group_shots(graph, NO_PAIRS, NO_PAIRS, pairs_sharing(first), is_new)
+    alone, graph = (find_neighbours(some, np.zeros(len(some))) for some in (old, both))
+    first, afresh = group_shots(alone, alone), group_shots(graph, graph)
+    kept = group_shots(graph, graph, earlier=pairs_sharing(first), is_new=np.arange(600) >= 300)
     assert len(set(afresh[:300])) < len(set(first))
     assert np.array_equal(pd.factorize(kept[:300])[0], pd.factorize(first)[0])
 
