@@ -5,7 +5,8 @@
 
 Given TrashNet's folder, it first makes a set of COUNT items (15,000) in 70 classes. Times are
 taken inside headless Chromium at 1366 x 768, from the key or the click to the frame that has the
-result. The decisions that it makes are taken back.
+result. Beside the clicks stands the processor time of the browser, the App and MongoDB together,
+which a busy machine changes far less. The decisions that it makes are taken back.
 """
 
 import os
@@ -14,12 +15,16 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
+import psutil
 from playwright.sync_api import Page, expect, sync_playwright
 from timing import machine, scratch, separate_database
 
-_KEYS, _CELLS, _CLASSES = 50, 12, 70
+_KEYS, _CELLS, _CLASSES = 50, 5, 70
 # Playwright's own way to block the fonts would turn the browser's cache off.
 _OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
@@ -28,7 +33,8 @@ _STOPWATCH = """([type, goal, count]) => {
     const photo = () => document.querySelector(".wb-reviewer img[data-item]");
     const tiles = () => [...document.querySelectorAll("[data-cy=looker]")];
     const last = photo()?.alt;
-    tiles().forEach((tile) => (tile.dataset.old = 1));
+    const old = document.querySelectorAll("[data-cy=looker], .wb-first img");
+    old.forEach((one) => (one.dataset.old = 1));
     const isDrawn = (tile) => tile.querySelector("canvas[canvas-loaded=true]");
     const isDone = {
         photo: () => photo()?.complete && photo().alt !== last,
@@ -36,6 +42,10 @@ _STOPWATCH = """([type, goal, count]) => {
             const seen = tiles().filter((one) => one.getBoundingClientRect().top < innerHeight);
             const drawn = seen.filter((tile) => !tile.dataset.old && isDrawn(tile));
             return drawn.length >= Math.min(count, 12) && drawn.length === seen.length;
+        },
+        first: () => {
+            const photos = [...document.querySelectorAll(".wb-first img")];
+            return photos.length && photos.every((one) => one.complete && !one.dataset.old);
         },
     }[goal];
     window.took = new Promise((resolve) => {
@@ -54,17 +64,43 @@ _LISTEN = """window.lastEvents = {};
         addEventListener(type, (event) => (lastEvents[type] = event.timeStamp), true);"""
 
 
-def report(title: str, milliseconds: list[float]) -> None:
+def report(title: str, milliseconds: Sequence[float], processor: Sequence[float] = ()) -> None:
     middle, worst = statistics.median(milliseconds), max(milliseconds)
-    print(
-        f"App     {title:34}{middle:6.0f} ms, at worst {worst:5.0f}, of {len(milliseconds)}",
-        flush=True,
-    )
+    busy = f"; processor {statistics.median(processor):.0f} ms" if processor else ""
+    figures = f"{middle:6.0f} ms, at worst {worst:5.0f}, of {len(milliseconds)}"
+    print(f"App     {title:38}{figures}{busy}", flush=True)
+
+
+@cache
+def workers() -> list[psutil.Process]:
+    """The browser, the App's server, and the MongoDB of FIFTYONE_DATABASE_URI if it is local."""
+    port = str(urlsplit(os.environ.get("FIFTYONE_DATABASE_URI", "")).port)
+    found = psutil.process_iter(["name", "cmdline"])
+    database = [
+        one for one in found if one.info["name"] == "mongod" and port in one.info["cmdline"]
+    ]
+    return [psutil.Process(), *psutil.Process().children(recursive=True), *database]
+
+
+def work() -> float:
+    return 1000 * sum(sum(one.cpu_times()[:2]) for one in workers() if one.is_running())
+
+
+def timed(page: Page, goal: list[object], act: Callable[[], None]) -> tuple[float, float]:
+    """The milliseconds until `goal` is on screen, by the clock and of the processor."""
+    page.evaluate(_STOPWATCH, goal)
+    before = work()
+    act()
+    return page.evaluate("window.took"), work() - before
 
 
 def wait_until_idle(page: Page) -> None:
     """As a person does, who looks at the result before the next click."""
-    page.wait_for_timeout(1500)
+    for _ in range(10):
+        before = work()
+        page.wait_for_timeout(500)
+        if work() - before < 50:
+            return
 
 
 def time_queues(page: Page) -> None:
@@ -74,10 +110,8 @@ def time_queues(page: Page) -> None:
     took = []
     for size, row in sorted(zip(sizes, rows, strict=True), key=lambda pair: pair[0]):
         wait_until_idle(page)
-        page.evaluate(_STOPWATCH, ["click", "grid", size])
-        row.click()
-        took.append(page.evaluate("window.took"))
-    report(f"a queue's photos (up to {max(sizes):,})", took)
+        took.append(timed(page, ["click", "grid", size], partial(row.dispatch_event, "click")))
+    report(f"a queue's photos (up to {max(sizes):,})", *zip(*took, strict=True))
 
 
 def time_keys(page: Page, pause: int) -> None:
@@ -91,12 +125,12 @@ def time_keys(page: Page, pause: int) -> None:
         page.keyboard.press("x")
         took.append(page.evaluate("window.took"))
     started = time.perf_counter()
-    page.locator(".wb-reviewer [data-unsaved='0']").wait_for()
+    page.locator(".wb-reviewer [data-unsaved='0']").wait_for(state="attached")
     report(f"the next photo, {pause} ms between keys", took)
     report("the last decision stored", [1000 * (time.perf_counter() - started)])
     for _ in took:
         page.keyboard.press("z")
-    page.locator(".wb-reviewer [data-unsaved='0']").wait_for()
+    page.locator(".wb-reviewer [data-unsaved='0']").wait_for(state="attached")
     page.keyboard.press("Escape")
     wait_until_idle(page)
 
@@ -109,14 +143,16 @@ def time_cells(page: Page) -> None:
     for kind, title in (("wrong", "a cell of mistakes"), ("right", "a cell of the diagonal")):
         cells = page.locator(f".wb-{kind}")
         counts = list(map(int, cells.all_inner_texts()))
-        took = []
-        for at in sorted(range(len(counts)), key=counts.__getitem__, reverse=True)[:_CELLS]:
-            cells.nth(at).scroll_into_view_if_needed()
-            wait_until_idle(page)
-            page.evaluate(_STOPWATCH, ["click", "grid", counts[at]])
-            cells.nth(at).dispatch_event("click")
-            took.append(page.evaluate("window.took"))
-        report(f"{title} (up to {max(counts)})", took)
+        largest = sorted(range(len(counts)), key=counts.__getitem__, reverse=True)[: 2 * _CELLS]
+        for goal, chosen in (("first", largest[::2]), ("grid", largest[1::2])):
+            took = []
+            for at in chosen:
+                cells.nth(at).scroll_into_view_if_needed()
+                wait_until_idle(page)
+                click = partial(cells.nth(at).element_handle().dispatch_event, "click")
+                took.append(timed(page, ["click", goal, counts[at]], click))
+            place = "in the panel" if goal == "first" else "in the grid"
+            report(f"{title}, {place}", *zip(*took, strict=True))
 
 
 def time_app(name: str) -> None:

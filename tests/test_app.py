@@ -137,6 +137,8 @@ def test_a_cell_shows_its_photos_with_the_counts_of_evaluate(api, app, table):
     one_way = wrong.query("label == @truth and pred == @answer")
     assert app.names_in_grid(f"of {truth} taken for {answer}") == one_way.index.tolist()
     expect(app.tiles).to_have_count(len(one_way))
+    first = app.panel.locator(".wb-first img").evaluate_all("all => all.map(one => one.alt)")
+    assert first == one_way.index[:6].tolist()
     cell(app, truth, answer).click()
     both = wrong[wrong["label"].isin([truth, answer]) & wrong["pred"].isin([truth, answer])]
     assert app.names_in_grid(f"between {truth} and {answer}") == both.index.tolist()
@@ -159,6 +161,9 @@ def test_one_named_run_is_on_screen(app):
     views.get_by_text("Errors in 蛋壳").click()
     expect(app.says).to_contain_text("Mistakes on 蛋壳")
     shows_only("probe")
+    # As a cell of FiftyOne's Model Evaluation panel makes it.
+    app.browsing.app.session.view = app.dataset().match({"pred_colour.label": "glass"})
+    shows_only("colour")
 
 
 def test_an_empty_confusion_says_what_is_shown_and_why(api, app, table):
@@ -427,6 +432,14 @@ def test_seventy_chinese_classes_are_grouped_by_bin(api, app, tmp_path):
     expect(app.tiles.first).to_contain_text(answer)
     app.panel.get_by_label("Run", exact=True).select_option("probe")
     expect(app.says).to_contain_text("Run probe.")
+
+
+def test_fiftyones_own_evaluation_has_the_test_items(api, app):
+    count = api.evaluate("app", run="probe").count
+    app.page.locator("[data-cy=new-panel-btn]").first.click()
+    app.page.get_by_text("Model Evaluation").click()
+    app.page.get_by_role("button", name=re.compile("Classification eval_probe")).click()
+    expect(app.page.get_by_role("row", name=re.compile("^Support"))).to_contain_text(str(count))
 
 
 def test_the_plugin_fetches_nothing_from_the_network(app):

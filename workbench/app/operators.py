@@ -22,6 +22,7 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import evaluation_key, prediction_field
 from wastebench.datasets.store.state import INFO_KEY
 
+_FIRST_PHOTOS = 6
 # FiftyOne runs requests on several threads, and they share one desk.
 _turn = threading.Lock()
 
@@ -82,8 +83,15 @@ def _samples(desk: Desk, ids: list[str], queue: str | None = None) -> list[Json]
     return list(map(stringify, view._aggregate()))
 
 
-def _stages(show: Callable[..., showing.Shown]) -> Callable[..., list[Json]]:
-    return lambda *arguments, **given: show(*arguments, **given).view._serialize()
+def _stages(show: Callable[..., showing.Shown]) -> Callable[..., Json]:
+    return lambda *arguments, **given: {"stages": show(*arguments, **given).view._serialize()}
+
+
+def _cells(desk: Desk, **given: Any) -> Json:
+    """With its first photos, which the panel can show long before FiftyOne's grid has drawn."""
+    view = showing.cells(desk, **given).view
+    first = desk.rows(view._stages[0].sample_ids[:_FIRST_PHOTOS])
+    return {"stages": view._serialize(), "photos": list(map(cards.photo_of, first.itertuples()))}
 
 
 def _alike(store: Store, ids: list[str]) -> showing.Shown:
@@ -108,7 +116,7 @@ _QUICK: dict[str, Callable[..., object]] = {
     "matrix": mistakes.matrix,
     "comparison": mistakes.comparison,
     "queue": _stages(showing.queue),
-    "cells": _stages(showing.cells),
+    "cells": _cells,
     "disagreements": _stages(showing.disagreements),
 }
 # These may load a network, and must not keep a decision waiting.

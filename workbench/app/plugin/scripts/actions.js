@@ -11,10 +11,11 @@ function Actions({
   const { made } = outbox.use();
   const queue = selected.length ? undefined : subject?.queue;
   const wanted = selected.length ? selected : ids;
+  const canDecide = selected.length > 0 || !isBrief;
   // While a new tick is looked up the last offers stay, and the store passes over what they miss.
   const { answer: offers } = useAnswer(
-    () => wanted && ask("offers", { ids: wanted, queue }),
-    [selected.length > 0, subject],
+    () => (wanted && canDecide ? ask("offers", { ids: wanted, queue }) : undefined),
+    [selected.length > 0, canDecide, subject],
     [wanted, ...refreshers],
   );
 
@@ -92,7 +93,7 @@ function Actions({
     ),
     prompt && !isPicking
       ? h(Confirmation, { step: prompt, count: offers?.counts[prompt.decision], finish, setPrompt })
-      : (selected.length > 0 || !isBrief) &&
+      : canDecide &&
           h(
             "div.bulk",
             null,

@@ -38,6 +38,8 @@ const page = createStore({
   overview: null,
   /** The items that have changed since the grid was drawn. */
   changed: [],
+  /** The first `photos` of the cell that was clicked, and what its view `says`. */
+  first: null,
   /** {text, isError} */
   notice: null,
 });

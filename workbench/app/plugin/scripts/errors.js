@@ -49,7 +49,15 @@ function Errors({ runs, shown: { run, rival, choose }, subject, refreshers }) {
       h("input", { type: "checkbox", checked: everything, onChange: include }),
       "Add (+) validation and training items, which are not in the figures",
     ),
+    h(FirstPhotos),
   );
+}
+
+function FirstPhotos() {
+  const photos = page.use().first?.photos;
+  if (!photos?.length) return null;
+  const picture = (photo) => h(Picture, { key: photo.id, photo });
+  return h("div.first", { "aria-label": "The surest of these" }, photos.map(picture));
 }
 
 function Confusions({ run, everything, subject, refreshers }) {

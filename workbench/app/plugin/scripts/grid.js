@@ -19,9 +19,9 @@ let latestShow = 0;
 async function show(request, given) {
   const turn = ++latestShow;
   try {
-    const stages = await ask(request, given);
+    const { stages, photos } = await ask(request, given);
     if (turn !== latestShow) return;
-    page.set({ notice: null });
+    page.set({ notice: null, first: photos && { says: subjectOf(stages).says, photos } });
     grid.clearSelection();
     grid.setView(stages);
   } catch (error) {
@@ -62,6 +62,7 @@ function useGrid() {
     ]),
     drawAgain: () => setReloads((count) => count + 1),
     clearSelection() {
+      if (!grid.selection().length) return;
       setSelection(new Map());
       resetObjects();
     },
@@ -71,6 +72,9 @@ function useGrid() {
   const loadIds = () =>
     (subject && !isNarrowed && listedIds(view)) || ask("ids", {}, { view, filters, extended });
   const { answer: ids } = useAnswer(loadIds, [dataset, view, filters, extended], [reloads]);
+  useEffect(() => {
+    if (page.get().first?.says !== subject?.says) page.set({ first: null });
+  }, [subject]);
   return { view, subject, selected, ids, isNarrowed, reloads, isWhole: !view.length };
 }
 

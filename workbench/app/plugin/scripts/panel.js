@@ -15,6 +15,10 @@ function Panel() {
     page.set({ dataset, overview: null, notice: null, changed: [] });
   }, [dataset]);
   useEffect(() => closeReviewer, [dataset]);
+  useEffect(() => {
+    document.body.classList.add("wb-is-open");
+    return () => document.body.classList.remove("wb-is-open");
+  }, []);
   return h("div.root.panel", { "data-theme": theme }, isCurrent && h(Contents, { key: dataset }));
 }
 

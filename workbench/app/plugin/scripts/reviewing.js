@@ -1,6 +1,6 @@
 // Going through photos one by one: the place, the cards that are fetched ahead, and the keys.
 
-const CARDS_AHEAD = 40;
+const CARDS_AHEAD = 80;
 const PHOTOS_AHEAD = 4;
 
 const sitting = createStore({
@@ -48,13 +48,15 @@ function goTo(place) {
   const at = Math.max(0, Math.min(place, ids.length));
   sitting.set({ at, isPicking: false });
   const isShort = ids.slice(at, at + CARDS_AHEAD / 2).some((id) => !requested.has(id));
-  // The first few come alone, so that the first photo does not wait for the rest.
-  if (isShort) {
-    fetchCards(ids.slice(at, at + PHOTOS_AHEAD)).then(() =>
-      fetchCards(ids.slice(Math.max(0, at - PHOTOS_AHEAD), at + CARDS_AHEAD)),
-    );
-  }
+  if (isShort) fetchAhead(ids, at);
   preload();
+}
+
+/** In growing lots, so that the next photos do not wait for the far ones. */
+async function fetchAhead(ids, at) {
+  for (const count of [PHOTOS_AHEAD, CARDS_AHEAD / 4, CARDS_AHEAD]) {
+    await fetchCards(ids.slice(Math.max(0, at - 1), at + count));
+  }
 }
 
 async function fetchCards(wanted) {
@@ -81,7 +83,10 @@ function setCards(entries) {
 changeListeners.add((changed) => {
   // The card of a photo with a step under way is fetched when that step is stored.
   const underWay = new Set(outbox.get().unsaved.map((step) => step.photo?.id));
-  fetchCards(changed.filter((id) => !underWay.has(id) && requested.delete(id)));
+  const stale = new Set(changed.filter((id) => !underWay.has(id) && requested.delete(id)));
+  // Those further back are fetched if the reviewer returns to them.
+  const { ids, at } = sitting.get();
+  fetchCards((ids ?? []).slice(Math.max(0, at - 1)).filter((id) => stale.has(id)));
 });
 
 /** Have the browser fetch and decode the next photos, and let go of the others. */

@@ -2,7 +2,10 @@
 // ticks, whichever spoke last, and the grid writes no other run's answers on its pictures.
 
 function useRuns(runs, { view, subject }) {
-  const [active, setActive] = recoil.useRecoilState(fos.activeFields({ modal: false }));
+  const [active, setFields] = recoil.useRecoilState(fos.activeFields({ modal: false }));
+  // Fields that are turned on from here must not be taken for somebody's tick.
+  const setHere = useRef([]);
+  const setActive = (fields) => setFields((setHere.current = fields));
   const paths = recoil.useRecoilValue(fos.fieldPaths({}));
   const reload = fos.useRefresh();
   const [choice, setChoice] = useState({});
@@ -40,13 +43,13 @@ function useRuns(runs, { view, subject }) {
   useEffect(followView, [JSON.stringify(subject), ofView]);
 
   // Tags show the decisions, and a dataset's own settings cannot turn them on.
-  useEffect(() => setActive((was) => [...new Set(["tags", ...was])]), []);
+  useEffect(() => setFields((was) => [...new Set(["tags", ...was])]), []);
 
   const wasActive = useRef(active);
   useEffect(() => {
     const before = wasActive.current;
     wasActive.current = active;
-    const added = active.filter((path) => !before.includes(path));
+    const added = active.filter((path) => ![...before, ...setHere.current].includes(path));
     const fresh = ticked.find((one) => added.includes(one.field) && one !== run && one !== rival);
     const isTick = added.length === 1 && active.length === before.length + 1;
     if (isTick) fresh && choose(fresh.name);
