@@ -129,7 +129,11 @@ def test_robustness_is_measured_on_items_that_the_model_never_saw(api, cleaned, 
         (model.train | model.validation) & {*tested["path"]} for model in spies.Spy.fitted
     )
     assert found.sizes[0].train_count < found.sizes[-1].train_count / 3
+    # The run's own items are used, whatever the split is now.
     api.split(cleaned, seed=4)
+    assert api.robustness(cleaned, sizes=True).sizes == found.sizes
+    dataset = fo.load_dataset(cleaned)
+    dataset.delete_samples(dataset.match({"filepath": min(spies.Spy.fitted[-1].train)}))
     with pytest.raises(WastebenchError, match="have changed"):
         api.robustness(cleaned, sizes=True)
 
