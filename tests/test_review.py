@@ -176,7 +176,7 @@ def test_labels_are_suggested_from_class_names_alone(api, tmp_path, name, table)
     for material in things:
         for seed in range(3):
             write(tmp_path / f"in/{material}{seed}.jpg", encoded(drawing(material, seed)))
-    api.ingest(tmp_path / "in", name=name)
+    api.ingest(tmp_path / "in", name=name, format="folders")
     assert api.audit(name).suggested == {}
     with pytest.raises(WastebenchError, match="--classes"):
         api.audit(name, suggest=True)
