@@ -133,7 +133,7 @@ def test_robustness_is_measured_on_items_that_the_model_never_saw(api, cleaned, 
     api.split(cleaned, seed=4)
     assert api.robustness(cleaned, sizes=True).sizes == found.sizes
     dataset = fo.load_dataset(cleaned)
-    dataset.delete_samples(dataset.match({"filepath": min(spies.Spy.fitted[-1].train)}))
+    dataset.delete_samples(dataset.match({"filepath": {"$in": [*spies.Spy.fitted[-1].train]}}))
     with pytest.raises(WastebenchError, match="have changed"):
         api.robustness(cleaned, sizes=True)
 
