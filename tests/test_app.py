@@ -367,6 +367,48 @@ def test_a_tag_that_is_added_by_hand_counts_at_once(app):
     app.page.click("[data-cy=action-toggle-sidebar]:visible")
 
 
+def test_find_alike_starts_from_the_ticked_photo(api, app):
+    first, *_ = app.open_queue(*DOUBTED)
+    app.tick(app.tiles.first)
+    app.button("Find alike").click()
+    names = app.names_in_grid("most like the 1 that you chose")
+    assert app.items().loc[names, "id"].tolist() == api.similar("app", [first])
+
+
+def test_a_click_magnifies_only_the_photo_on_screen(app):
+    app.open_queue(*DOUBTED)
+    app.press("r")
+    name = app.on_screen()
+    app.reviewer.locator("img[data-item]").click()
+    expect(app.reviewer.locator(".wb-zoomed")).to_have_count(1)
+    app.press("ArrowRight")
+    app.on_screen(other_than=name)
+    expect(app.reviewer.locator(".wb-zoomed")).to_have_count(0)
+
+
+@pytest.mark.parametrize("lost", ["request", "answer"])
+def test_a_decision_outlasts_a_broken_connection_and_is_stored_once(api, app, lost):
+    app.open_queue(*DOUBTED)
+    app.press("r")
+    name, broken = app.on_screen(), []
+
+    def break_once(route):
+        if broken or "set-aside" not in (route.request.post_data or ""):
+            return route.fallback()
+        broken.append(route.fetch() if lost == "answer" else route)
+        return route.abort()
+
+    app.page.route("**/operators/**", break_once)
+    app.press("x")
+    following = app.on_screen(other_than=name)
+    assert app.saved().loc[name, "excluded"]
+    app.page.unroute("**/operators/**")
+    assert len(broken) == len(api.review("app", list=True).decisions) == 1
+    app.press("z")
+    assert app.on_screen(other_than=following) == name
+    assert not app.saved().loc[name, "excluded"]
+
+
 def test_fifty_quick_decisions_are_on_the_right_photos_after_a_restart(app):
     items = app.items().query("copy_group.isna() and unreadable.isna()")
     app.browsing.app.session.view = app.dataset().select(list(items["id"]))

@@ -17,6 +17,8 @@ from wastebench.datasets.items import with_issue
 from wastebench.datasets.store.derived import store_decisions
 
 _BATCHES, _ENTRIES = 30, 4
+# The page sends a step again if its answer was lost. By key, the results of the stored ones.
+_taken: dict[str, Json] = {}
 
 
 def take_steps(desk: Desk, steps: Sequence[Mapping[str, Any]]) -> Json:
@@ -26,7 +28,7 @@ def take_steps(desk: Desk, steps: Sequence[Mapping[str, Any]]) -> Json:
         desk: The dataset.
         steps: In order. A decision has `decision`, `items` and, to relabel, `label`; with `queue`
             it passes over the items that no longer wait there. An undo has `undo`, which is the
-            time of a decision, and may name some of its `items`.
+            time of a decision, and may name some of its `items`. One `key` counts once.
 
     Returns:
         In `results`, each step's `count` of items and its `time`, or its `error`. In `changed`,
@@ -35,6 +37,10 @@ def take_steps(desk: Desk, steps: Sequence[Mapping[str, Any]]) -> Json:
     table, touched = desk.items, set[str]()
     results: list[Json] = []
     for step in steps:
+        if step.get("key") in _taken:
+            touched |= set(step.get("items") or ()) & set(table.index)
+            results.append(_taken[step["key"]])
+            continue
         try:
             table, entries = (_undo if "undo" in step else _decide)(table, step)
         except WastebenchError as error:
@@ -42,7 +48,11 @@ def take_steps(desk: Desk, steps: Sequence[Mapping[str, Any]]) -> Json:
         else:
             touched |= {item for item, _ in entries}
             results.append({"count": len(dict(entries)), "time": entries[0][1].time})
-    return {"results": results, "changed": _store(desk, table, touched)}
+    changed = _store(desk, table, touched)
+    _taken.update(
+        (step["key"], result) for step, result in zip(steps, results, strict=True) if "key" in step
+    )
+    return {"results": results, "changed": changed}
 
 
 def store_edits(desk: Desk) -> list[str]:

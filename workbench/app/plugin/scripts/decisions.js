@@ -84,8 +84,9 @@ async function sendBatch() {
   );
   const batch = end < 0 ? unsaved : unsaved.slice(0, end);
   const sent = batch.filter((step) => !step.undoes || step.undoes.time);
-  const steps = sent.map(({ undoes, decision, items, label, queue }) =>
-    undoes ? { undo: undoes.time, items } : { decision, items, label, queue },
+  for (const step of sent) step.key ??= `${Date.now()} ${Math.random()}`;
+  const steps = sent.map(({ key, undoes, decision, items, label, queue }) =>
+    undoes ? { key, undo: undoes.time, items } : { key, decision, items, label, queue },
   );
   const { results, changed } = await ask("steps", { steps }, { dataset_name: dataset });
   sent.forEach((step, at) => noteResult(step, results[at]));
