@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from app_driver import Driver
 from helpers import edit
+from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.taxonomy.published import published_classes
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -365,6 +366,28 @@ def test_a_tag_that_is_added_by_hand_counts_at_once(app):
     expect(queue).to_contain_text(f"{len(names) - 1} left")
     assert app.dataset().load_saved_view("Review: label looks wrong").values("name") == names[1:]
     app.page.click("[data-cy=action-toggle-sidebar]:visible")
+
+
+def test_a_clusters_question_is_answered_for_all_its_items(api, app):
+    items = app.items()
+    sound = items[(items["label"] == "paper") & ~items["issues"].map(bool) & ~items["excluded"]]
+    members = sound[sound["copy_group"].isna()].head(6)
+    store = Store.open("app")
+    before = store.items().loc[members["id"]]
+    planted = before.assign(
+        wrong_cluster="one", suggested_label="glass", issues=[["wrong_cluster"]] * 6
+    )
+    store.write(before, planted)
+    app.page.reload()
+    app.tab("Queues")
+    app.panel.get_by_role("button", name="Is a cluster of 6 labelled paper").click()
+    assert set(app.names_in_grid("really glass?")) == set(members.index)
+    app.panel.locator(".wb-bulk").get_by_role("button", name="Accept").click()
+    app.panel.get_by_role("button", name=re.compile("^Yes")).click()
+    after = app.saved()
+    assert set(after.index[after["log"].notna()]) == set(members.index)
+    assert set(after.loc[members.index, "label"]) == {"glass"}
+    store.write(planted, before)
 
 
 def test_find_alike_starts_from_the_ticked_photo(api, app):
