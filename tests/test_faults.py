@@ -1,6 +1,5 @@
 """A full disk, a killed database, damaged caches and changed sources."""
 
-import itertools
 import json
 import os
 import shutil
@@ -55,17 +54,20 @@ def first_run(api, root, photos):
 
 
 def second_run(api, root, server=None):
-    from fiftyone.core import odm
-
-    writes = itertools.count()
+    alive = [server] if server else []
 
     def kill_part_way():
-        if server and next(writes) == 32:
+        if alive and samples is not None and samples.find_one({"pred_second": {"$ne": None}}):
             # Or the half that was written would vanish with the server's memory.
-            odm.get_db_client().admin.command("fsync")
-            psutil.Process(server).kill()
+            samples.database.client.admin.command("fsync")
+            psutil.Process(alive.pop()).kill()
 
+    # Only a connection that is made after this reports its writes.
+    samples = None
     on_each_write(kill_part_way)
+    import fiftyone as fo
+
+    samples = fo.load_dataset("set")._sample_collection
     api.train("set", run="second")
     return observe(api, root)
 
