@@ -37,7 +37,10 @@ def running(api, browser, drawn, tmp_path_factory):
         driver.page.on("request", lambda request: driver.requests.append(request.url))
         driver.page.on("pageerror", lambda error: driver.errors.append(error.message))
         driver.start(confusion="Glass:paper")
-        driver.page.get_by_role("button", name="Dismiss").click()
+        # FiftyOne's welcome returns after a restart on another port.
+        welcome = driver.page.get_by_role("button", name="Dismiss")
+        welcome.click()
+        driver.page.add_locator_handler(welcome, lambda button: button.click())
         yield driver
         driver.stop()
 
@@ -52,7 +55,8 @@ def app(api, running):
     if made := api.review("app", list=True).decisions:
         api.review("app", undo=len(made))
     errors, running.errors[:] = list(running.errors), []
-    assert errors == []
+    # FiftyOne's own page throws this one now and then, while its sidebar loads.
+    assert set(errors) <= {"entry is loading"}
     assert running.page.locator("img[src=x]").count() == 0
 
 
@@ -357,7 +361,11 @@ def test_a_tag_that_is_added_by_hand_counts_at_once(app):
     names = app.open_queue(*DOUBTED)
     queue = app.panel.locator("[data-queue=label]")
     expect(queue).to_contain_text(f"{len(names)} left")
+    # With nothing ticked FiftyOne tags the whole view, and a redrawn grid can miss a click.
+    expect(app.tiles).to_have_count(len(names))
+    app.tiles.first.locator("canvas[canvas-loaded=true]").wait_for()
     app.tick(app.tiles.first)
+    expect(app.panel).to_contain_text("Decide on the 1 selected")
     app.page.click("[data-cy=action-tag-sample-labels]:visible")
     app.page.click("[data-cy=tagger-switch-sample]")
     app.page.fill("[data-cy=sample-tag-input]", "keep")
@@ -508,7 +516,7 @@ def test_fiftyones_own_evaluation_has_the_test_items(api, app):
 
 
 def test_the_plugin_fetches_nothing_from_the_network(app):
-    bundle = next(url for url in app.requests if "bundle.js" in url)
+    bundle = next(url for url in reversed(app.requests) if "bundle.js" in url)
     assert not re.search("https?:|innerHTML", app.page.request.get(bundle).text())
     hosts = {url.split("/")[2] for url in app.requests if url.startswith("http")}
     # FiftyOne's own page asks for its fonts, and works without them.
