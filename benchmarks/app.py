@@ -178,21 +178,27 @@ def time_app(name: str) -> None:
         browser.close()
 
 
+def make(real: Path, count: int) -> None:
+    from large_sets import SMALL, Editions
+
+    from wastebench import api
+
+    photos = Path(os.environ["WASTEBENCH_HOME"]).parent / "photos"
+    Editions(real, _CLASSES, SMALL, stored=True).write(photos, range(count))
+    api.run(photos, name="app")
+
+
 def make_and_time(real: Path, count: int) -> None:
+    # FiftyOne reads its settings when it is imported, so each step needs a new process.
     with scratch() as own, separate_database(own) as environment:
-        os.environ.update(environment)
-        from large_sets import SMALL, Editions
-
-        from wastebench import api
-
-        photos = Path(environment["WASTEBENCH_HOME"]).parent / "photos"
-        Editions(real, _CLASSES, SMALL, stored=True).write(photos, range(count))
-        api.run(photos, name="app")
-        subprocess.run([sys.executable, __file__, "app"], check=True)
+        for arguments in (["--make", str(real), str(count)], ["app"]):
+            subprocess.run([sys.executable, __file__, *arguments], env=environment, check=True)
 
 
 if __name__ == "__main__":
-    if Path(sys.argv[1]).is_dir():
+    if sys.argv[1] == "--make":
+        make(Path(sys.argv[2]), int(sys.argv[3]))
+    elif Path(sys.argv[1]).is_dir():
         make_and_time(Path(sys.argv[1]).resolve(), int(sys.argv[2]) if sys.argv[2:] else 15_000)
     else:
         time_app(sys.argv[1])
