@@ -9,6 +9,7 @@ from scipy import special
 from sklearn.metrics import auc, confusion_matrix, roc_curve
 
 from wastebench.datasets.runs import LABELS, PROBABILITIES
+from wastebench.evaluation.macro_f1 import macro_f1_interval
 
 _ROC_POINTS = 200
 CALIBRATION_BINS = 10
@@ -32,6 +33,7 @@ class ClassMetrics:
     count: int
     precision: float | None
     recall: float | None
+    recall_interval: tuple[float, float] | None
     f1: float | None
     specificity: float | None
     auc: float | None
@@ -63,6 +65,7 @@ class Metrics:
     macro_precision: float | None
     macro_recall: float | None
     macro_f1: float | None
+    macro_f1_interval: tuple[float, float]
     macro_specificity: float | None
     macro_auc: float | None
     weighted_precision: float | None
@@ -92,7 +95,7 @@ def measure(
     Args:
         labels: Each item's true class, as an index into `classes`.
         probabilities: A row for each item, and a column for each class.
-        groups: Each item's split group, which the accuracy's interval allows for.
+        groups: Each item's split group, which the intervals allow for.
         classes: The classes' names.
         detail: "labels" if a row only marks the predicted class, and "confidence" if it also has
             that class's probability. Figures that need more are then None.
@@ -107,7 +110,12 @@ def measure(
     matrix = confusion_matrix(labels, predicted, labels=range(len(classes)))
     per_class = [
         _class_metrics(
-            name, index, matrix, labels == index, probabilities[:, index] if is_full else None
+            name,
+            index,
+            matrix,
+            labels == index,
+            probabilities[:, index] if is_full else None,
+            recall_interval(correct[labels == index], groups[labels == index]),
         )
         for index, name in enumerate(classes)
     ]
@@ -123,6 +131,7 @@ def measure(
         group_count=len(np.unique(groups)),
         accuracy=float(correct.mean()),
         accuracy_interval=accuracy_interval(correct, groups),
+        macro_f1_interval=macro_f1_interval(labels, predicted, groups),
         log_loss=float(-np.log(given.clip(min=np.finfo(float).eps)).mean()) if is_full else None,
         calibration_error=None
         if detail == LABELS
@@ -170,7 +179,33 @@ def accuracy_interval(
     worth *= (
         special.stdtrit(len(correct) - 1, 1 - tail) / special.stdtrit(len(sizes) - 1, 1 - tail)
     ) ** 2
-    right, wrong = accuracy * worth, (1 - accuracy) * worth
+    return _clopper_pearson(accuracy, worth, tail)
+
+
+def recall_interval(
+    correct: np.ndarray, groups: np.ndarray, tail: float = 0.025
+) -> tuple[float, float] | None:
+    """A 95% Clopper–Pearson interval for the items of one class, which may be very few.
+
+    A class has too few mistakes to show how alike a group's items are. So they are taken as wholly
+    alike, and a group counts as one piece of evidence, weighted by its size.
+
+    Args:
+        correct: Whether each of the class's items was classified rightly.
+        groups: Each one's split group.
+        tail: The chance left beyond each bound.
+
+    Returns:
+        The lower and the upper bound, from 0 to 1, or None if there are no items.
+    """
+    if not len(correct):
+        return None
+    sizes = np.unique(groups, return_counts=True)[1]
+    return _clopper_pearson(correct.mean(), len(correct) ** 2 / np.square(sizes).sum(), tail)
+
+
+def _clopper_pearson(share: float, count: float, tail: float) -> tuple[float, float]:
+    right, wrong = share * count, (1 - share) * count
     low = special.betaincinv(right, wrong + 1, tail) if right else 0
     high = special.betaincinv(right + 1, wrong, 1 - tail) if wrong else 1
     return float(low), float(high)
@@ -189,7 +224,12 @@ def worst_confusions(matrix: np.ndarray, classes: Sequence[str]) -> list[Confusi
 
 
 def _class_metrics(
-    name: str, index: int, matrix: np.ndarray, is_class: np.ndarray, scores: np.ndarray | None
+    name: str,
+    index: int,
+    matrix: np.ndarray,
+    is_class: np.ndarray,
+    scores: np.ndarray | None,
+    bounds: tuple[float, float] | None,
 ) -> ClassMetrics:
     hits, actual, called = matrix[index, index], matrix[index].sum(), matrix[:, index].sum()
     others = matrix.sum() - actual
@@ -204,6 +244,7 @@ def _class_metrics(
         count=int(actual),
         precision=_ratio(hits, called),
         recall=_ratio(hits, actual),
+        recall_interval=bounds,
         f1=_ratio(2 * hits, actual + called) if actual else None,
         specificity=_ratio(others - (called - hits), others),
         auc=area,
