@@ -31,6 +31,8 @@ class Source:
     taxonomy: Table = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
     """The labels of its items that a taxonomy drops."""
+    credit: dict[str, str] = field(default_factory=dict)
+    """The authors, licence and link that the user gave."""
 
 
 @dataclass

@@ -200,6 +200,7 @@ class Document:
         lead: The blocks before the first section.
         sections: The sections, in order.
         headlines: Its main figures.
+        metadata: For programs, as the YAML front matter of the Markdown.
     """
 
     kicker: str
@@ -207,6 +208,7 @@ class Document:
     lead: Sequence[Block]
     sections: Sequence[Section]
     headlines: Sequence[Headline] = ()
+    metadata: Mapping[str, object] = field(default_factory=dict)
 
     def blocks(self) -> Iterator[Block]:
         yield from self.lead

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from wastebench.evaluation.formats import percent
@@ -48,9 +49,16 @@ def as_html(document: Document) -> str:
     return _TEMPLATES.get_template("page.html.j2").render(document=document)
 
 
+def html_blocks(blocks: Sequence[Block]) -> str:
+    """Some blocks with no page around them, and no style."""
+    macros = _TEMPLATES.get_template("blocks.html.j2").module
+    return "".join(getattr(macros, block.kind)(block, "") for block in blocks)
+
+
 def as_markdown(document: Document, files: str) -> str:
     """`files` is the folder that holds the figures, relative to the Markdown file."""
     parts = [
+        _front_matter(document),
         f"<!-- Made by {MADE_BY} -->\n# {_escape(document.title)}: {_escape(document.kicker)}",
         "\n".join(_item(f"{one.value} {one.label}", one.detail) for one in document.headlines),
         *(_markdown_block(block, files) for block in document.lead),
@@ -89,6 +97,13 @@ def latex_table(table: Table) -> str:
             r"\bottomrule\end{tabular}\end{table}",
         ]
     )
+
+
+def _front_matter(document: Document) -> str:
+    if not document.metadata:
+        return ""
+    metadata = yaml.safe_dump(dict(document.metadata), allow_unicode=True, sort_keys=False)
+    return f"---\n# Made by {MADE_BY}\n{metadata}---"
 
 
 def _markdown_block(block: Block, files: str, heading: str = "") -> str:
