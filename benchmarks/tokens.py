@@ -21,8 +21,9 @@ from wastebench.datasets.pixels import Pixels
 from wastebench.datasets.progress import in_threads
 from wastebench.models.embedding import BACKBONE, Embedder
 from wastebench.models.frozen.head import fit_head
+from wastebench.models.inference import as_input
 from wastebench.models.pretrained import Normalise, create_network, input_of
-from wastebench.models.runtimes import as_input, choose_runtime
+from wastebench.models.runtimes import choose_runtime
 
 # Height, width, and the share of tokens merged away after blocks 3 and 6.
 VARIANTS = [(196, 196, 0), (168, 168, 0), (140, 140, 0), (168, 224, 0), (140, 196, 0)]

@@ -97,6 +97,11 @@ class Pixels:
             self.remember(ref.content_hash, decode(content, side=self.side).image)
         return ref
 
+    def is_cached(self, ref: ImageRef) -> bool:
+        if isinstance(ref, _Edited):
+            return self.is_cached(ref.original)
+        return self._cache.get(ref.content_hash) is not None
+
     def load(self, ref: ImageRef) -> np.ndarray:
         if isinstance(ref, _Edited):
             return np.ascontiguousarray(ref.edit(self.load(ref.original)))

@@ -1,15 +1,19 @@
 """Spreading work over the cluster that a command has joined. Without one, it runs here, in turn."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
+
+import numpy as np
 
 from wastebench.datasets.errors import WastebenchError
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_LEAST_SHARE = 16
 
 
 @dataclass(frozen=True)
@@ -62,3 +66,16 @@ def spread(work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
     finally:
         for unwanted in pending:
             ray.cancel(unwanted)
+
+
+def spread_rows(
+    rows_of: Callable[[Sequence[T]], Iterable[np.ndarray]], items: Sequence[T], *, most: int
+) -> Iterator[np.ndarray]:
+    """A row for each item. A cluster's workers take shares of at most `most` items."""
+    if not slots() or len(items) <= _LEAST_SHARE:
+        yield from rows_of(items)
+        return
+    share = min(max(len(items) // (4 * slots()), _LEAST_SHARE), most)
+    shares = (items[at : at + share] for at in range(0, len(items), share))
+    for rows in spread(lambda some: np.array(list(rows_of(some))), shares):
+        yield from rows

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from wastebench.datasets.pixels import ImageRef
 from wastebench.datasets.progress import unseen
 from wastebench.models import parallel
+from wastebench.models.devices import choose_device
 
 _POLL_SECONDS = 0.05
 _BATCHES = 16
@@ -43,6 +44,4 @@ def prefetch_embeddings() -> Iterator[Callable[[ImageRef], None] | None]:
 
 def _has_idle_device() -> bool:
     """A CPU has no time to spare while it decodes, and on a cluster the workers embed."""
-    from wastebench.models.runtimes import choose_runtime
-
-    return choose_runtime().device != "cpu" and not parallel.slots()
+    return choose_device() != "cpu" and not parallel.slots()

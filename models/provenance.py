@@ -5,7 +5,7 @@ from wastebench.datasets.provenance import code_digest, curation_digest, pixels_
 
 def embedding_digest() -> str:
     """Of all that lies between a file and its embedding."""
-    names = ("embedding", "linears", "pretrained", "runtimes", "siglip")
+    names = ("embedding", "inference", "linears", "pretrained", "runtimes", "siglip")
     modules = (f"models.{name}" for name in names)
     return code_digest(*modules, libraries=("torch", "timm", "transformers"), upon=pixels_digest())
 

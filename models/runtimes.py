@@ -1,26 +1,18 @@
 """Running a trained network as fast as the hardware allows."""
 
 import os
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import nn
 
 from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.pixels import ImageRef, Pixels
-from wastebench.datasets.progress import in_threads
-from wastebench.models import parallel
+from wastebench.datasets.pixels import ImageRef
+from wastebench.models.devices import has_device, usable_gpu
+from wastebench.models.inference import Forward, Inference, describe_device
 from wastebench.models.linears import Int8Linear, PackedLinear
-
-T = TypeVar("T")
-R = TypeVar("R")
-
-_LEAST_SHARE = 16
-_setting_threads = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -52,71 +44,12 @@ class Runtime:
         return PackedLinear if is_native else None
 
     def describe(self) -> str:
-        if self.device == "cuda":
-            machine = torch.cuda.get_device_name()
-        else:
-            machine = (
-                "Apple GPU" if self.device == "mps" else f"{torch.get_num_threads()} CPU cores"
-            )
-        return f"{machine}, {self.name.partition('-')[2]}"
+        return f"{describe_device(self.device)}, {self.name.partition('-')[2]}"
 
     def infer(
-        self, forward: Callable[[torch.Tensor], torch.Tensor], images: Sequence[ImageRef], side: int
+        self, forward: Forward, images: Sequence[ImageRef], side: int
     ) -> Iterator[np.ndarray]:
-        """`forward`'s row for each image. It is given batches with values from 0 to 1.
-
-        On a cluster it is sent to the workers, and so must hold nothing but a network.
-        """
-        if not parallel.slots() or len(images) <= _LEAST_SHARE:
-            yield from self.infer_here(forward, images, side)
-            return
-        share = min(max(len(images) // (4 * parallel.slots()), _LEAST_SHARE), 128 * self.batch_size)
-
-        def rows_of(some: Sequence[ImageRef]) -> np.ndarray:
-            return np.array(list(self.infer_here(forward, some, side)))
-
-        shares = (images[at : at + share] for at in range(0, len(images), share))
-        for rows in parallel.spread(rows_of, shares):
-            yield from rows
-
-    def infer_here(
-        self, forward: Callable[[torch.Tensor], torch.Tensor], images: Sequence[ImageRef], side: int
-    ) -> Iterator[np.ndarray]:
-        pixels, step = Pixels(side), self.batch_size
-
-        @torch.inference_mode()
-        def run(batch: Sequence[ImageRef]) -> np.ndarray:
-            padded = np.zeros((step, side, side, 3), np.uint8)
-            for row, image in enumerate(batch):
-                padded[row] = pixels.load(image)
-            outputs = forward(as_input(torch.from_numpy(padded), self.device))
-            return outputs[: len(batch)].float().cpu().numpy()
-
-        for rows in self._map(run, (images[at : at + step] for at in range(0, len(images), step))):
-            yield from rows
-
-    def _map(self, work: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
-        if self.device != "cpu":
-            # A few threads read the next batches while the GPU is busy. MPS allows only one.
-            return in_threads(work, batches, threads=4 if self.device == "cuda" else 1)
-        # A batch to a core: nothing waits at barriers, and activations stay in that core's cache.
-        with _setting_threads:
-            threads = torch.get_num_threads()
-        return in_threads(work, batches, threads=threads, initializer=_use_one_core)
-
-
-def _use_one_core() -> None:
-    """In this thread alone. torch would start later threads at the same count, so that is reset."""
-    with _setting_threads:
-        reset = threading.Thread(target=torch.set_num_threads, args=[torch.get_num_threads()])
-        torch.set_num_threads(1)
-        reset.start()
-        reset.join()
-
-
-def as_input(pixels: torch.Tensor, device: str) -> torch.Tensor:
-    """A batch of bytes, sent to the device as it is, and there made channels-last from 0 to 1."""
-    return pixels.to(device, non_blocking=pixels.is_pinned()).permute(0, 3, 1, 2) / 255
+        return Inference(self.device, self.batch_size).rows(forward, images, side)
 
 
 RUNTIMES = {
@@ -139,9 +72,8 @@ def choose_runtime() -> Runtime:
             usable = listing(name for name, runtime in RUNTIMES.items() if can_run(runtime))
             raise WastebenchError(f"WASTEBENCH_RUNTIME is '{asked}'; here it can be {usable}.")
         return RUNTIMES[asked]
-    for name in ("cuda-fp16", "mps-fp16"):
-        if can_run(RUNTIMES[name]):
-            return RUNTIMES[name]
+    if gpu := usable_gpu():
+        return RUNTIMES[f"{gpu}-fp16"]
     features = torch.cpu.get_capabilities()
     if features.get("avx512_bf16"):
         return RUNTIMES["cpu-bf16"]
@@ -149,7 +81,7 @@ def choose_runtime() -> Runtime:
 
 
 def can_run(runtime: Runtime) -> bool:
-    return bool(getattr(torch, runtime.device).is_available())
+    return has_device(runtime.device)
 
 
 def runtime_like(name: str) -> Runtime:

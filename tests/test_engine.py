@@ -10,7 +10,6 @@ from small_networks import small_networks
 from wastebench import WastebenchError
 from wastebench.models import pretrained
 from wastebench.models.engine import checkpoint, loop
-from wastebench.models.engine.hardware import Hardware
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.registry import find_model, known_models
 from wastebench.models.training import carve_validation, fit_model
@@ -183,25 +182,6 @@ def test_divergence_and_a_wrong_size_are_named(examples):
         fitted("lenet", *examples, epochs=9, optimizer="sgd", learning_rate=10, weight_decay=1e9)
     with pytest.raises(WastebenchError, match="does not take images of 32 px"):
         fitted("timm:inception_v3", *examples, size=32, pretrained=False)
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "bf16", "expected"),
-    [
-        (True, False, True, ("cuda", "bf16")),
-        (True, False, False, ("cuda", "fp16")),
-        (False, True, False, ("mps", "fp32")),
-        (False, False, True, ("cpu", "bf16")),
-        (False, False, False, ("cpu", "fp32")),
-    ],
-)
-def test_the_device_and_precision_follow_the_machine(monkeypatch, cuda, mps, bf16, expected):
-    monkeypatch.delenv("WASTEBENCH_RUNTIME", raising=False)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda _: bf16)
-    monkeypatch.setattr(torch.mps, "is_available", lambda: mps)
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": bf16})
-    assert Hardware.choose("auto") == Hardware(*expected)
 
 
 def test_validation_never_takes_all_of_a_class(examples):

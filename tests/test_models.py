@@ -5,7 +5,7 @@ from sklearn.kernel_ridge import KernelRidge
 from wastebench import WastebenchError
 from wastebench.datasets.pixels import Pixels
 from wastebench.evaluation.metrics import measure
-from wastebench.models import runtimes
+from wastebench.models import devices, runtimes
 from wastebench.models.embedding import Embedder
 from wastebench.models.frozen.head import fit_head
 from wastebench.models.runtimes import RUNTIMES, can_run, choose_runtime
@@ -60,8 +60,8 @@ def test_content_is_embedded_once_for_each_runtime(images, monkeypatch, tmp_path
 )
 def test_the_runtime_follows_the_processor(features, expected, monkeypatch):
     monkeypatch.delenv("WASTEBENCH_RUNTIME", raising=False)
-    monkeypatch.setattr(runtimes.torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(runtimes.torch.mps, "is_available", lambda: False)
+    monkeypatch.setattr(devices, "usable_gpu", lambda: None)
+    monkeypatch.setattr(runtimes, "usable_gpu", lambda: None)
     monkeypatch.setattr(runtimes.torch.cpu, "get_capabilities", lambda: features)
     assert choose_runtime().name == expected
     monkeypatch.setenv("WASTEBENCH_RUNTIME", "cuda-fp16")

@@ -23,7 +23,7 @@ from wastebench.datasets.progress import on_cores
 from wastebench.evaluation.report.plots import plotting
 from wastebench.models.embedding import Embedder
 from wastebench.models.engine import hardware
-from wastebench.models.runtimes import RUNTIMES
+from wastebench.models.inference import Inference
 
 LOGGERS = ("", "optuna", "transformers", "torch.onnx", "torch.export", "onnxscript", "onnx_ir")
 
@@ -97,7 +97,7 @@ def test_an_abandoned_generator_holds_nothing(examples):
         return state()["blas"]
 
     before = state()
-    rows = RUNTIMES["cpu-fp32"].infer(threads, examples[1].images[:2], 32)
+    rows = Inference("cpu", 2).rows(threads, examples[1].images[:2], 32)
     limits = on_cores(blas, [0, 1])
     assert (next(rows), next(limits)) == (1, {1})
     assert state() == before

@@ -2,11 +2,12 @@
 
 import ctypes
 import importlib.util
+import os
 import platform
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -14,8 +15,9 @@ import torch
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.process import is_claimed, shared
 from wastebench.datasets.progress import core_count
+from wastebench.models.devices import choose_device
 from wastebench.models.engine.settings import NetworkSettings
-from wastebench.models.runtimes import Runtime, choose_runtime
+from wastebench.models.inference import Inference, describe_device, is_out_of_memory, true_fp32
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 # Compiling takes a minute or two, which shorter fits would not earn back.
@@ -33,14 +35,17 @@ class Hardware:
     @classmethod
     def choose(cls, precision: str) -> "Hardware":
         """Mixed precision only where the hardware has it; elsewhere it is slower than fp32."""
-        runtime = choose_runtime()
-        if precision == "auto" and runtime.device == "cuda":
+        device = choose_device()
+        if precision == "auto" and device == "cuda":
             precision = "bf16" if torch.cuda.is_bf16_supported(False) else "fp16"
         elif precision == "auto":
-            precision = "bf16" if runtime.dtype == torch.bfloat16 else "fp32"
-        elif precision == "fp16" and runtime.device == "cpu":
+            precision = "bf16" if device == "cpu" and _cpu_prefers_bf16() else "fp32"
+        elif precision == "fp16" and device == "cpu":
             raise WastebenchError("precision=fp16 needs a GPU; on a CPU use auto, bf16 or fp32.")
-        return cls(runtime.device, precision)
+        return cls(device, precision)
+
+    def describe(self) -> str:
+        return f"{describe_device(self.device)}, {self.precision}"
 
     @contextmanager
     def tuned(self) -> Iterator[None]:
@@ -52,9 +57,11 @@ class Hardware:
                 yield
             return
         try:
-            with _benchmarking_cudnn():
+            with _benchmarking_cudnn(), true_fp32(self.device):
                 yield
-        except torch.OutOfMemoryError as error:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             raise WastebenchError(
                 "The GPU ran out of memory. Lower --set batch_size or --set size."
             ) from error
@@ -63,9 +70,11 @@ class Hardware:
         is_mixed = self.precision != "fp32"
         return torch.autocast(self.device, _DTYPES[self.precision] if is_mixed else None, is_mixed)
 
-    def runtime(self, cpu_batch: int) -> Runtime:
-        batch_size = cpu_batch if self.device == "cpu" else 64
-        return Runtime(f"{self.device}-{self.precision}", self.device, torch.float32, batch_size)
+    def inference(self, cpu_batch: int, most: int) -> Inference:
+        """A GPU is given no more images at once than the `most` that it had in training."""
+        if self.device == "cpu":
+            return Inference("cpu", cpu_batch)
+        return Inference(self.device, most, pads=False)
 
     def workers(self, settings: NetworkSettings) -> int:
         """Processes that augment. A CPU needs its cores for the network, and one thread does."""
@@ -86,9 +95,19 @@ class Hardware:
         )
 
 
+def _cpu_prefers_bf16() -> bool:
+    is_native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return is_native and os.environ.get("WASTEBENCH_RUNTIME") != "cpu-fp32"
+
+
 @shared
-def _benchmarking_cudnn() -> AbstractContextManager[None]:
-    return torch.backends.cudnn.flags(enabled=True, benchmark=True)
+@contextmanager
+def _benchmarking_cudnn() -> Iterator[None]:
+    found, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, True
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.benchmark = found
 
 
 @shared

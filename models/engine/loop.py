@@ -16,7 +16,7 @@ from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.hardware import Hardware
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.history import Epoch
-from wastebench.models.runtimes import as_input
+from wastebench.models.inference import as_input
 from wastebench.models.seeding import seeded
 
 # Fewer images than this give no usable statistics, so the stored ones are used.

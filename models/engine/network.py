@@ -21,6 +21,7 @@ from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.hardware import Hardware
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.history import Epoch
+from wastebench.models.inference import layout
 from wastebench.models.preprocessing import Squeeze
 from wastebench.models.seeding import seeded
 
@@ -103,7 +104,7 @@ class Network(Adapter):
                 checkpoints=self.checkpoints,
             )
         self.history.epochs, self.history.kept_epoch = progress.epochs, progress.kept_epoch
-        self.history.hardware = hardware.runtime(1).describe()
+        self.history.hardware = hardware.describe()
 
     def set_up(self, train: Examples) -> None:
         """All that comes before the first step."""
@@ -117,7 +118,8 @@ class Network(Adapter):
 
     def predict_proba(self, images: Sequence[ImageRef]) -> np.ndarray:
         # Full precision, so that a run answers alike on every machine and in ONNX.
-        logits = self._hardware.runtime(2).infer(self.network.calibrated, images, self.side)
+        inference = self._hardware.inference(2, self.settings.batch_size)
+        logits = inference.rows(self.network.calibrated, images, self.side)
         return softmax(np.array(list(track(logits, "Predicting", len(images))), np.float64), axis=1)
 
     def state(self) -> dict[str, np.ndarray]:
@@ -143,7 +145,8 @@ class Network(Adapter):
                 return forward(pixels)
 
         self.network.eval()
-        return np.array(list(self._hardware.runtime(8).infer_here(mixed, images, self.side)))
+        inference = self._hardware.inference(8, self.settings.batch_size)
+        return np.array(list(inference.rows_here(mixed, images, self.side)))
 
     def validation_logits(self, images: Sequence[ImageRef]) -> np.ndarray:
         return self.outputs(self.network, images)
@@ -186,7 +189,7 @@ class Network(Adapter):
         return network.eval()
 
     def _place(self, network: Classifier) -> None:
-        self.network = network.eval().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.eval().to(self.device, memory_format=layout(self.device))  # type: ignore[call-overload]
 
     def _check_size(self) -> None:
         try:

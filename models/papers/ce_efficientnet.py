@@ -10,6 +10,7 @@ from pydantic import model_validator
 from torch import nn
 
 from wastebench.models.engine.classifier import Classifier
+from wastebench.models.inference import layout
 from wastebench.models.networks.fine_tuned import BackboneSettings, OnBackbone
 from wastebench.models.pretrained import input_of
 from wastebench.models.registry import register_model
@@ -101,7 +102,7 @@ class DpSafm(nn.Module):
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         whole, *quarters = (
-            part.contiguous(memory_format=torch.channels_last) for part in maps.chunk(4, dim=1)
+            part.contiguous(memory_format=layout(maps.device.type)) for part in maps.chunk(4, dim=1)
         )
         scales = [whole]
         for step, quarter, separable in zip((2, 4, 8), quarters, self.filters, strict=True):

@@ -16,10 +16,10 @@ from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.network import Network
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.exhibits import Exhibit, Panel
+from wastebench.models.inference import as_input, layout
 from wastebench.models.papers.pcanet import PcaNet, entropy
 from wastebench.models.pretrained import Input
 from wastebench.models.registry import register_model
-from wastebench.models.runtimes import as_input
 
 _BATCH = 16
 # PCANet works on the pixels as they are, and the dense network normalises what it gives.
@@ -72,7 +72,7 @@ class PcaSDenseNet(Network):
             counts, groups=settings.groups, size=settings.kernel, region=settings.region
         )
         width = 3 + sum(math.prod(counts[: depth + 1]) for depth in range(len(counts)))
-        layers: list[nn.Module] = [pcanet, _ChannelsLast()]
+        layers: list[nn.Module] = [pcanet, _LaidOut()]
         for number in range(settings.modules):
             layers += [_unit(width, width, 1), nn.AvgPool2d(2)] if number else []
             layers.append(DenseModule(width, settings.growth))
@@ -144,11 +144,11 @@ class DenseModule(nn.Module):
         return torch.cat([maps.to(new.dtype), new], dim=1)
 
 
-class _ChannelsLast(nn.Module):
+class _LaidOut(nn.Module):
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         device = maps.device.type
         dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else None
-        return maps.to(dtype=dtype).contiguous(memory_format=torch.channels_last)
+        return maps.to(dtype=dtype).contiguous(memory_format=layout(device))
 
 
 def _unit(inputs: int, outputs: int, size: int) -> nn.Module:
