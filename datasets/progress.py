@@ -20,7 +20,7 @@ from rich.progress import (
 )
 from threadpoolctl import ThreadpoolController
 
-from wastebench.datasets.process import is_claimed
+from wastebench.datasets.process import is_claimed, shared
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -108,4 +108,19 @@ def on_cores(work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
 
 def tracked_map(work: Callable[[T], R], jobs: Sequence[T], description: str) -> list[R]:
     chunk = min(8, 1 + len(jobs) // 500)
-    return list(track(in_threads(work, jobs, chunk=chunk), description, len(jobs)))
+    with _opencv_on_one_thread():
+        return list(track(in_threads(work, jobs, chunk=chunk), description, len(jobs)))
+
+
+@shared
+@contextmanager
+def _opencv_on_one_thread() -> Iterator[None]:
+    """With a picture on every core, OpenCV's own threads would only double the cost."""
+    import cv2
+
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
