@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -17,16 +17,16 @@ import psutil
 import pymongo
 from fiftyone.core import odm, service
 from fiftyone.core.odm.database import ensure_connection
-from fiftyone.service.util import get_listening_tcp_ports
+from fiftyone.service.util import find_processes_by_args, get_listening_tcp_ports
 from filelock import FileLock
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.progress import console
+from wastebench.datasets.store import standby
 
 MONGODB_VERSION = "8.0"
 _START_SECONDS = 60
 _PATIENCE_MS = 5000
-_PORT_VARIABLE = "FIFTYONE_PRIVATE_DATABASE_PORT"
 _OWN_SERVER = "or set FIFTYONE_DATABASE_URI to a MongoDB server of your own"
 
 
@@ -45,7 +45,7 @@ def connect() -> object:
     try:
         if fo.config.database_uri:
             _ping(fo.config.database_uri)
-        elif _PORT_VARIABLE not in os.environ:
+        elif standby.PORT_VARIABLE not in os.environ:
             ensure_mongod(Path(fo.config.database_dir))
             started = _start()
         ensure_connection()
@@ -53,6 +53,8 @@ def connect() -> object:
         raise WastebenchError(
             f"FiftyOne's database cannot be opened ({error}). Put that right, {_OWN_SERVER}."
         ) from error
+    finally:
+        standby.dismiss()
     return started
 
 
@@ -121,12 +123,15 @@ def _ping(uri: str) -> None:
 def _start() -> service.DatabaseService:
     """Start the shared server or join it. Left alone, FiftyOne waits a minute on a dead one."""
     database = Path(fo.config.database_dir)
+    if not _is_served() and (ready := standby.promote()):
+        _comes_up(psutil.Process(ready))
+    standby.dismiss()
     # The server of a command that has just ended may hold the folder for a moment longer.
     for _ in range(2):
         with _output_discarded():
             server = service.DatabaseService()
         if _comes_up(server.child):
-            os.environ[_PORT_VARIABLE] = str(server.port)
+            os.environ[standby.PORT_VARIABLE] = str(server.port)
             return server
     faults = re.findall(r'"s":"[EF]".*?"(?:error|message)":"([^"]+)', _log(database))
     cause = f" ({faults[0]})" if faults else ""
@@ -134,6 +139,14 @@ def _start() -> service.DatabaseService:
         f"MongoDB would not start on {database}{cause}. Nothing stored was changed. "
         f"See log/mongo.log in that folder, {_OWN_SERVER}."
     )
+
+
+def _is_served() -> bool:
+    for process in find_processes_by_args(standby.SERVICE_ARGUMENTS):
+        with suppress(psutil.Error):
+            if any(get_listening_tcp_ports(process)):
+                return True
+    return False
 
 
 @contextmanager
@@ -158,7 +171,7 @@ def _comes_up(wrapper: psutil.Process) -> bool:
             children = wrapper.children(recursive=True)
             if any(any(get_listening_tcp_ports(child)) for child in children):
                 return True
-            time.sleep(0.05)
+            time.sleep(0.02)
     except psutil.Error:
         pass
     return False

@@ -12,6 +12,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.store import standby
 from wastebench.options import Option, declared
 
 _CALLBACKS = ("on_stage", "on_estimate")
@@ -113,6 +114,7 @@ def _print_result(call: Callable[[Any, Callable[[object], None]], Any], as_json:
     output = sys.stdout
     # Libraries log to standard output, which is for our result alone.
     with redirect_stdout(sys.stderr):
+        standby.launch()
         # The libraries make millions of lasting objects as they load, which need no collecting.
         gc.disable()
         from wastebench.terminal import Terminal
