@@ -8,8 +8,11 @@ import cv2
 import numpy as np
 
 SIGNATURE_LENGTH = 12 * 12
-_MIN_MATCHES = 8
+_FREQUENCY = np.add.outer(np.arange(12), np.arange(12))
+_UPPER, _LOWER = np.tri(12).T, np.tri(12)
+_MIN_MATCHES, _MOST_MATCHES = 8, 50
 _MAX_UPRIGHT_SKEW = 0.003
+_FLAT = 0.03
 
 
 class Picture:
@@ -20,11 +23,16 @@ class Picture:
         self.side = len(pixels)
         self.grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
         small = cv2.resize(self.grey, (28, 28), interpolation=cv2.INTER_AREA).astype(np.float32)
-        self.outline = cv2.GaussianBlur(small, (0, 0), 0.5) - cv2.GaussianBlur(small, (0, 0), 2)
+        outline = cv2.GaussianBlur(small, (0, 0), 0.5) - cv2.GaussianBlur(small, (0, 0), 2)
+        self.outline = outline / max(float(np.linalg.norm(outline)), _FLAT)
 
     @cached_property
     def mirrored(self) -> "Picture":
         return Picture(cv2.flip(self.pixels, 1))
+
+    @cached_property
+    def turned_outlines(self) -> np.ndarray:
+        return np.array([np.rot90(self.outline, turns).ravel() for turns in range(4)])
 
     @cached_property
     def half(self) -> np.ndarray:
@@ -43,7 +51,7 @@ class Picture:
     def keypoints(self) -> tuple[np.ndarray, np.ndarray | None]:
         detector = cv2.ORB.create(250, nlevels=5, edgeThreshold=12, patchSize=23, fastThreshold=4)
         points, descriptors = detector.detectAndCompute(self.grey, None)
-        return np.array([point.pt for point in points], np.float32), descriptors
+        return np.asarray(cv2.KeyPoint.convert(points)), descriptors
 
 
 @dataclass(frozen=True)
@@ -94,9 +102,10 @@ def correlation(first: np.ndarray, second: np.ndarray) -> float:
 
 def _turns(first: Picture, second: Picture) -> list[tuple[Picture, int]]:
     """`second` or its mirror image, and the quarter turns that make `first` resemble it."""
-    ways = [(other, turns) for other in (second, second.mirrored) for turns in range(4)]
-    fits = [correlation(np.rot90(first.outline, turns), other.outline) for other, turns in ways]
-    return [ways[int(np.argmax(fits))]] if max(fits) > 0.6 else []
+    others = second, second.mirrored
+    fits = np.array([first.turned_outlines @ other.outline.ravel() for other in others])
+    which, turns = divmod(int(fits.argmax()), 4)
+    return [(others[which], turns)] if fits.max() > 0.6 else []
 
 
 def padding_share(pixels: np.ndarray) -> float:
@@ -123,9 +132,8 @@ def signature(pixels: np.ndarray) -> np.ndarray:
     """The picture's coarse frequencies, in a form that mirroring and turning leave unchanged."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     small = cv2.resize(grey, (28, 28), interpolation=cv2.INTER_AREA).astype(np.float32)
-    order = np.add.outer(np.arange(12), np.arange(12))
-    strength = np.abs(cv2.dct(small)[:12, :12]) * order
-    halves = np.triu(strength + strength.T) + np.tril(np.abs(strength - strength.T))
+    strength = np.abs(cv2.dct(small)[:12, :12]) * _FREQUENCY
+    halves = _UPPER * (strength + strength.T) + _LOWER * np.abs(strength - strength.T)
     return (halves + 1e-3).ravel()
 
 
@@ -145,20 +153,27 @@ def _match_keypoints(first: Picture, second: Picture) -> np.ndarray | None:
     (points, descriptors), (other_points, other_descriptors) = first.keypoints, second.keypoints
     if descriptors is None or other_descriptors is None:
         return None
-    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(descriptors, other_descriptors)
-    best = sorted(matches, key=lambda match: match.distance)[:50]
+    best, partners = _mutual_matches(descriptors, other_descriptors)
     if len(best) < _MIN_MATCHES:
         return None
     transform, inliers = cv2.estimateAffine2D(
-        points[[match.queryIdx for match in best]],
-        other_points[[match.trainIdx for match in best]],
-        ransacReprojThreshold=2.5,
-        maxIters=200,
+        points[best], other_points[partners], ransacReprojThreshold=2.5, maxIters=200
     )
     if transform is None or inliers.sum() < max(_MIN_MATCHES, len(best) // 3):
         return None
     stretch = np.linalg.svd(transform[:, :2], compute_uv=False)
     return transform if stretch.min() > 0.4 and stretch.max() < 2.5 else None
+
+
+def _mutual_matches(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the closest descriptors that are each other's nearest, closest first."""
+    distances = np.zeros((len(first), len(second)), np.uint16)
+    for one, two in zip(first.view(np.uint64).T, second.view(np.uint64).T, strict=True):
+        distances += np.bitwise_count(one[:, None] ^ two.copy())
+    nearest = distances.argmin(axis=1)
+    rows = np.flatnonzero(distances.argmin(axis=0)[nearest] == np.arange(len(first)))
+    best = rows[np.argsort(distances[rows, nearest[rows]], kind="stable")[:_MOST_MATCHES]]
+    return best, nearest[best]
 
 
 def _refine(first: Picture, second: Picture, guess: np.ndarray) -> np.ndarray | None:
