@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar, get_args
 
 from pymongo.errors import ConnectionFailure, OperationFailure
 
+from wastebench.datasets.cache import reading_once
 from wastebench.datasets.errors import WastebenchError, is_disk_full
 from wastebench.datasets.home import home
 from wastebench.datasets.process import shared
@@ -40,7 +41,13 @@ def command(function: Callable[P, R]) -> Callable[P, R]:
         signature.bind(*arguments, **given)
         given |= {name: it.default for name, (_, it) in options.items() if given.get(name) is None}
         cluster = on_cluster(given["ray"]) if given.get("ray") else nullcontext()
-        with _explaining_failures(), noticing_deletion(), _fewer_collections(), cluster:
+        with (
+            _explaining_failures(),
+            noticing_deletion(),
+            _fewer_collections(),
+            reading_once(),
+            cluster,
+        ):
             return function(*arguments, **given)
 
     called.__signature__ = signature  # type: ignore[attr-defined]

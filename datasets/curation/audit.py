@@ -8,8 +8,9 @@ import pandas as pd
 
 from wastebench.datasets.cache import Memory
 from wastebench.datasets.curation.alignment import padding_share
-from wastebench.datasets.curation.copies import find_copies
+from wastebench.datasets.curation.copies import find_copies, find_twins
 from wastebench.datasets.curation.neighbours import find_neighbours, pair_distances
+from wastebench.datasets.curation.searches import Searches
 from wastebench.datasets.curation.shots import group_shots, with_colours
 from wastebench.datasets.curation.traits import MIN_SHARPNESS, PALETTE_LENGTH, palette, traits_of
 from wastebench.datasets.errors import WastebenchError
@@ -62,15 +63,16 @@ def find_groups(
     is_new = np.ones(len(hashes), bool)
     is_new[distinct[earlier["shot_group"].notna()]] = False
 
-    graph = find_neighbours(embeddings[first], classes[first])
     unique, memory = [images[index] for index in first], memory or Memory()
+    searches = Searches(memory, hashes, is_new | recheck_copies)
+    graph = find_neighbours(embeddings[first], classes[first], searches.among("subjects"))
     traits, is_box = traits_of(unique, memory), photo[first] != hashes
-    looks = with_colours(graph, traits.palettes, classes[first])
+    looks = with_colours(graph, traits.palettes, classes[first], searches.among("looks"))
     found, marked = find_copies(
         graph,
         looks,
         unique,
-        traits.signatures,
+        find_twins(traits.signatures, searches.among("signatures")),
         memory,
         classes=classes[first],
         photos=pd.factorize(photo)[0][first],

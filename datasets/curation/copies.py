@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from wastebench.datasets.cache import Memory
 from wastebench.datasets.curation.alignment import Picture, overlays
 from wastebench.datasets.curation.comparison import Verdict, compare
-from wastebench.datasets.curation.neighbours import Neighbours, nearest_rows, unit_rows
+from wastebench.datasets.curation.neighbours import Neighbours, Search, unit_rows
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import tracked_map
 
@@ -31,7 +31,7 @@ def find_copies(
     graph: Neighbours,
     looks: Neighbours,
     images: Sequence[ImageRef],
-    signatures: np.ndarray,
+    twins: set[tuple[int, int]],
     memory: Memory,
     *,
     classes: np.ndarray,
@@ -43,7 +43,7 @@ def find_copies(
 
     Each pair has a member that `is_asked`. `photos` numbers what each image is cut from.
     """
-    proposals = _twins(signatures) | _lookalikes(graph) | _standouts(looks)
+    proposals = twins | _lookalikes(graph) | _standouts(looks)
     candidates = sorted(
         (first, second)
         for first, second in proposals
@@ -102,12 +102,12 @@ def _standouts(looks: Neighbours) -> set[tuple[int, int]]:
     return set(map(tuple, looks.pairs[stands_out].tolist()))
 
 
-def _twins(signatures: np.ndarray) -> set[tuple[int, int]]:
+def find_twins(signatures: np.ndarray, search: Search) -> set[tuple[int, int]]:
     """Pairs with one coarse pattern. A turn or heavy compression can mislead the network."""
     if len(signatures) < 2:
         return set()
-    nearest, distances = nearest_rows(unit_rows(signatures), 1)
-    rows = np.flatnonzero(distances[:, 0] <= 1 - _TWIN_COSINE)
+    nearest, distances = search(unit_rows(signatures), 1)
+    rows = np.flatnonzero((distances[:, 0] <= 1 - _TWIN_COSINE) & (nearest[:, 0] >= 0))
     pairs = np.sort(np.column_stack([rows, nearest[rows, 0]]))
     return set(map(tuple, pairs.tolist()))
 

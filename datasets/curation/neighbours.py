@@ -1,6 +1,6 @@
 """The nearest-neighbour graph that the search for copies and repeated shots shares."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,14 +12,17 @@ NEIGHBOURS = 20
 EXACT_UP_TO = 16_000
 _CELL_SIZE = 100
 _CELLS_JOINED = 48
-_BLOCK_CELLS = 4_000_000
+BLOCK_CELLS = 4_000_000
 # The closest few may all be shots of the same object, so they do not describe the surroundings.
 _SURROUNDINGS_FROM = 5
+
+Search = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
+"""As `nearest_rows`. It may give -1 for a neighbour whose pair an earlier search has listed."""
 
 
 @dataclass(frozen=True)
 class Neighbours:
-    """Each pair of near images once, closest first."""
+    """Each pair of near images once, closest first. A later search lists only the new pairs."""
 
     vectors: np.ndarray
     """Unit embeddings, a row for each image."""
@@ -52,7 +55,9 @@ def pair_distances(vectors: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return np.concatenate([1 - np.vecdot(*vectors[block.T]) for block in blocks])
 
 
-def find_neighbours(embeddings: np.ndarray, classes: np.ndarray) -> Neighbours:
+def find_neighbours(
+    embeddings: np.ndarray, classes: np.ndarray, search: Search | None = None
+) -> Neighbours:
     """`classes` only sets the scale of distances; any two images can be neighbours."""
     vectors = unit_rows(embeddings)
     count = len(vectors)
@@ -61,7 +66,7 @@ def find_neighbours(embeddings: np.ndarray, classes: np.ndarray) -> Neighbours:
         nothing = np.empty(0)
         return Neighbours(vectors, 1.0, np.empty((0, 2), int), nothing, nothing, nothing)
 
-    nearest, distances = nearest_rows(vectors, wanted)
+    nearest, distances = (search or nearest_rows)(vectors, wanted)
     spread = _spread(vectors, classes)
     surroundings = (
         distances[:, _SURROUNDINGS_FROM:].clip(max=spread).mean(axis=1)
@@ -70,13 +75,13 @@ def find_neighbours(embeddings: np.ndarray, classes: np.ndarray) -> Neighbours:
     )
 
     # Rank by rank, so that a pair's first appearance carries its better rank.
-    directed = np.column_stack([np.tile(np.arange(count), wanted), nearest.T.ravel()])
-    directed.sort(axis=1)
+    ranks, rows = np.nonzero(nearest.T >= 0)
+    directed = np.sort(np.column_stack([rows, nearest[rows, ranks]]))
     _, first = np.unique(directed[:, 0] * count + directed[:, 1], return_index=True)
-    first = first[np.argsort(distances.T.ravel()[first], kind="stable")]
-    pairs, distance = directed[first], distances.T.ravel()[first]
+    first = first[np.argsort(distances[rows, ranks][first], kind="stable")]
+    pairs, distance = directed[first], distances[rows, ranks][first]
     contrast = distance / np.maximum(surroundings[pairs].mean(axis=1), 1e-6)
-    return Neighbours(vectors, spread, pairs, distance / spread, contrast, first // count)
+    return Neighbours(vectors, spread, pairs, distance / spread, contrast, ranks[first])
 
 
 def _spread(vectors: np.ndarray, classes: np.ndarray) -> float:
@@ -104,10 +109,10 @@ def nearest_rows(
     def search(job: tuple[np.ndarray, np.ndarray]) -> None:
         rows, others = job
         known = vectors if len(others) == count else vectors[others]
-        for some in np.array_split(rows, 1 + len(rows) * len(others) // _BLOCK_CELLS):
+        for some in np.array_split(rows, 1 + len(rows) * len(others) // BLOCK_CELLS):
             block = vectors[some] @ known.T
             block[np.arange(len(some)), np.searchsorted(others, some)] = -np.inf
-            closest = _largest(block, wanted)
+            closest = largest(block, wanted)
             nearest[some] = others[closest]
             distances[some] = 1 - np.take_along_axis(block, closest, axis=1)
 
@@ -122,7 +127,7 @@ def nearest_rows(
     return nearest, distances.clip(min=0)
 
 
-def _largest(block: np.ndarray, wanted: int) -> np.ndarray:
+def largest(block: np.ndarray, wanted: int) -> np.ndarray:
     """The columns of each row's largest values, largest first."""
     width = block.shape[1]
     lanes = width // 16
@@ -148,8 +153,8 @@ def _cells(vectors: np.ndarray, wanted: int) -> Iterator[tuple[np.ndarray, np.nd
     centres = unit_rows(fitted.cluster_centers_)
     joined = np.concatenate(
         [
-            _largest(some @ centres.T, _CELLS_JOINED)
-            for some in np.array_split(vectors, 1 + len(vectors) * count // _BLOCK_CELLS)
+            largest(some @ centres.T, _CELLS_JOINED)
+            for some in np.array_split(vectors, 1 + len(vectors) * count // BLOCK_CELLS)
         ]
     )
     by_cell = np.argsort(joined.ravel(), kind="stable")

@@ -10,7 +10,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from wastebench.datasets.curation.neighbours import Neighbours, find_neighbours, pair_distances
+from wastebench.datasets.curation.neighbours import (
+    Neighbours,
+    Search,
+    find_neighbours,
+    pair_distances,
+)
 
 _PALETTE_WEIGHT = 2
 # The further apart a pair is, the more it must stand out from its surroundings to be linked.
@@ -29,9 +34,12 @@ _STEP_SHARE = 0.5
 _NO_PAIRS = np.empty((0, 2), int)
 
 
-def with_colours(subjects: Neighbours, palettes: np.ndarray, classes: np.ndarray) -> Neighbours:
+def with_colours(
+    subjects: Neighbours, palettes: np.ndarray, classes: np.ndarray, search: Search | None = None
+) -> Neighbours:
     """The graph of the images that are alike in both subject and colours."""
-    return find_neighbours(np.hstack([subjects.vectors, _PALETTE_WEIGHT**0.5 * palettes]), classes)
+    both = np.hstack([subjects.vectors, _PALETTE_WEIGHT**0.5 * palettes])
+    return find_neighbours(both, classes, search)
 
 
 def group_shots(
