@@ -19,6 +19,7 @@ import pandas as pd
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import fingerprint, own_paths
 from wastebench.datasets.runs import LEVEL_COLUMNS, TESTED, Run
+from wastebench.datasets.taxonomy.bins import no_bin_note
 from wastebench.datasets.taxonomy.names import find_class, in_natural_order
 from wastebench.datasets.taxonomy.renaming import destinations, renamings
 
@@ -52,17 +53,15 @@ def vocabulary(items: pd.DataFrame, level: str, chosen: Sequence[str] | None) ->
     """The classes of a run on `items` at this `level`: all of them, or those `chosen`."""
     labels = items[LEVEL_COLUMNS[level]]
     if labels.isna().any():
-        raise WastebenchError(
-            f"No bin is known for {listing(in_natural_order(items['label'][labels.isna()]))}. "
-            "Put the class folders inside bin folders (kitchen, recyclable, hazardous, other)."
-        )
+        raise WastebenchError(no_bin_note(in_natural_order(items["label"][labels.isna()])))
     classes = in_natural_order(labels)
     if chosen is not None:
         classes = in_natural_order(find_class(typed, classes) for typed in chosen)
     if len(classes) < 2:
+        kinds, kind = ("classes", "class") if level == "class" else ("bins", "bin")
         raise WastebenchError(
-            f"Training needs at least two classes, and there is only {listing(classes) or 'none'}. "
-            "Add a folder of photos for another class."
+            f"Training needs at least two {kinds}, and there is only {listing(classes) or 'none'}. "
+            f"Add a folder of photos for another {kind}."
         )
     return classes
 

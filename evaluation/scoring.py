@@ -7,6 +7,7 @@ import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.runs import IMPORTED, TESTED
+from wastebench.datasets.taxonomy.bins import NO_HAZARDS_NOTE, PRESET, Bins
 from wastebench.evaluation.changes import (
     LEFT_OUT,
     REPEATS_TRAINING,
@@ -41,8 +42,10 @@ class Evaluation(Metrics):
     notes: list[str]
 
 
-def score(dataset: str, found: Reconciled, bins: Mapping[str, str | None]) -> Evaluation:
-    """Score a reconciled run. `bins` has the bin of each of its classes."""
+def score(
+    dataset: str, found: Reconciled, bins: Mapping[str, str | None], plant: Bins = PRESET
+) -> Evaluation:
+    """Score a reconciled run. `bins` has the bin of each of its classes, among `plant`'s."""
     run, tested = found.run, found.rows[found.rows["role"] == TESTED]
     trained = tested[tested["in_use"]]
     as_trained = (
@@ -74,8 +77,12 @@ def score(dataset: str, found: Reconciled, bins: Mapping[str, str | None]) -> Ev
         changes=found.changes,
         renamed=found.renamed,
         baseline=max(row.count for row in metrics.per_class) / metrics.count,
-        slices=slice_results(scored, run, bins),
-        notes=[*_history(found, as_trained, original), *_gaps(metrics)],
+        slices=slice_results(scored, run, bins, plant),
+        notes=[
+            *_history(found, as_trained, original),
+            *_gaps(metrics),
+            *[NO_HAZARDS_NOTE] * (plant.hazardous is None),
+        ],
     )
 
 

@@ -11,10 +11,9 @@ from wastebench.datasets.curation.findings import (
 )
 from wastebench.datasets.items import holds
 from wastebench.datasets.runs import LABELS, Run
-from wastebench.datasets.taxonomy.names import BINS
+from wastebench.datasets.taxonomy.bins import NO_BIN, PRESET, Bins, in_bin_order
 from wastebench.evaluation.metrics import CALIBRATION_BINS, Accuracy
 
-HAZARDOUS = "hazardous"
 _COVERAGE_POINTS = 200
 
 
@@ -34,6 +33,8 @@ class Slices:
     bins: list[str]
     bin_confusion: list[list[int]]
     right_bin: Accuracy | None
+    hazardous_bins: list[str] | None
+    """None if the user has not said which of their own bins are."""
     hazardous_count: int
     hazardous_astray: list[Astray]
     calibration: list[tuple[float, float, int]]
@@ -42,7 +43,9 @@ class Slices:
     """The share answered, the accuracy on those, and the least confidence among them."""
 
 
-def slice_results(tested: pd.DataFrame, run: Run, bins: Mapping[str, str | None]) -> Slices:
+def slice_results(
+    tested: pd.DataFrame, run: Run, bins: Mapping[str, str | None], plant: Bins = PRESET
+) -> Slices:
     right, groups = (tested["truth"] == tested["predicted"]).astype(bool), tested["group"]
     divisions = {
         "Source": tested["source"],
@@ -59,11 +62,12 @@ def slice_results(tested: pd.DataFrame, run: Run, bins: Mapping[str, str | None]
         for title, parts in divisions.items()
         if parts.nunique() > 1
     }
-    true_bin, sent_to = tested["major"], tested["predicted"].map(bins).fillna("no bin")
+    true_bin, sent_to = tested["major"], tested["predicted"].map(bins).fillna(NO_BIN)
     known = true_bin.notna()
-    names = [name for name in (*BINS, "no bin") if name in {*true_bin, *sent_to[known]}]
+    names = in_bin_order([*true_bin[known], *sent_to[known]])
     matrix = pd.crosstab(true_bin, sent_to).reindex(index=names, columns=names, fill_value=0)
-    is_astray = (true_bin == HAZARDOUS) & (sent_to != HAZARDOUS)
+    is_hazardous = true_bin.isin(plant.hazardous or [])
+    is_astray = is_hazardous & (sent_to != true_bin)
     astray = tested.assign(sent_to=sent_to)[is_astray].value_counts(["label", "sent_to"])
     sure = tested["confidence"].astype(float) if run.detail != LABELS else pd.Series(dtype=float)
     return Slices(
@@ -71,7 +75,8 @@ def slice_results(tested: pd.DataFrame, run: Run, bins: Mapping[str, str | None]
         bins=names,
         bin_confusion=matrix.to_numpy(int).tolist(),
         right_bin=Accuracy.of((true_bin == sent_to)[known], groups[known]) if known.any() else None,
-        hazardous_count=int((true_bin == HAZARDOUS).sum()),
+        hazardous_bins=plant.hazardous,
+        hazardous_count=int(is_hazardous.sum()),
         hazardous_astray=[Astray(label, to, int(count)) for (label, to), count in astray.items()],
         calibration=_calibration(sure, right[sure.index]),
         coverage=_coverage(sure, right[sure.index]),

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.errors import listing as listed
+from wastebench.datasets.taxonomy.bins import one_spelling
 from wastebench.datasets.taxonomy.names import fold, split_joined
 from wastebench.datasets.taxonomy.published import misread_names
 from wastebench.datasets.taxonomy.rules import Rule, code_key, index
@@ -74,13 +75,17 @@ def name_classes(files: Files, listing: Listing) -> None:
         stated, name = joined[label] if are_joined else (None, meant)
         if rule is not None:
             stated, name = rule.bin or stated, rule.new or name
-        classes[bin, label] = bin or stated, unicodedata.normalize("NFC", name).strip()
+        name = unicodedata.normalize("NFC", name).strip()
+        # In a list of bins alone, each is a class, and goes by the name that a label file gives it.
+        classes[bin, label] = (stated or name if bin == label else bin or stated), name
 
     spelling = {fold(name): name for _, name in reversed(classes.values())}
-    binned = {(bin, fold(name)) for bin, name in classes.values() if bin}
+    bins = one_spelling([bin for bin, _ in classes.values() if bin])
+    binned = {(bins[bin], fold(name)) for bin, name in classes.values() if bin}
     bin_counts = Counter(name for _, name in binned)
     labels = {
-        key: spelling[fold(name)] + (f" ({bin})" if bin and bin_counts[fold(name)] > 1 else "")
+        key: spelling[fold(name)]
+        + (f" ({bins[bin]})" if bin and bin_counts[fold(name)] > 1 else "")
         for key, (bin, name) in classes.items()
     }
     listing.entries = [replace(it, label=labels.get((it.bin, it.label))) for it in listing.entries]

@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from wastebench.datasets.images import IMAGE_SUFFIXES
-from wastebench.datasets.taxonomy.names import bin_named, fold
+from wastebench.datasets.taxonomy.bins import are_preset, bin_in_cell, bin_key
+from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.text import Row, Sheet, UnreadableText
 from wastebench.ingest.box_columns import read_boxes
 from wastebench.ingest.columns import decimal_mark, plain_numbers
@@ -159,6 +161,13 @@ def add_rows(
     header, body = sheet.rows[0], body_of(sheet)
     titles = ["" if at in skip else plain_title(title) for at, title in enumerate(header)]
     columns = _roles(titles, source.label_field)
+    if {"bin", "label"} <= columns.keys() and _are_containers(
+        body, columns["label"], columns["bin"]
+    ):
+        listing.notes.append(
+            f"The column '{header[columns.pop('bin')]}' of {file.name} differs within most "
+            "classes, so it is kept as a field and gives no class a bin."
+        )
     mark = decimal_mark(sheet)
     boxes, box_columns = read_boxes(titles, body, mark or ".")
     taken = {*columns.values(), *box_columns, *skip}
@@ -177,8 +186,8 @@ def add_rows(
                 row[columns[it]] if it in columns else "" for it in ("label", *_ROLES)
             )
             fields = {title: cells[number] for title, cells in extras.items() if cells[number]}
-            part, stated_bin = _part(split) or default_part, bin_named(bin) if bin else None
-            entry = Entry(image, label or None, part, box, fields, bin=stated_bin)
+            part = _part(split) or default_part
+            entry = Entry(image, label or None, part, box, fields, bin=bin_in_cell(bin))
             listing.entries.append(_with_listed_labels(entry) if label.startswith("[") else entry)
     listing.used.add(file)
 
@@ -191,8 +200,17 @@ def _roles(titles: list[str], label_field: str | None) -> dict[str, int]:
         if free := [at for at in matches if at not in columns.values()]:
             columns[role] = free[0]
     if "label" not in columns and "bin" in columns and not label_field:
-        columns["label"] = columns.pop("bin")
+        columns["label"] = columns["bin"]
     return columns
+
+
+def _are_containers(body: Sequence[Row], label_column: int, bin_column: int) -> bool:
+    """Whether the bins say where each photo was taken, and not where its class belongs."""
+    pairs = {(fold(row[label_column]), bin_key(row[bin_column])) for row in body}
+    pairs = {(label, bin) for label, bin in pairs if label and bin_in_cell(bin)}
+    counts = Counter(label for label, _ in pairs)
+    is_mixed = 2 * sum(count > 1 for count in counts.values()) > len(counts)
+    return is_mixed and not are_preset(bin for _, bin in pairs)
 
 
 def _part(stated: str) -> str | None:

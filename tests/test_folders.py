@@ -8,6 +8,7 @@ from PIL import Image
 
 from helpers import encoded, sample, write, write_images
 from wastebench import WastebenchError
+from wastebench.datasets.taxonomy.names import bin_named
 from wastebench.ingest import trashnet
 from wastebench.ingest.sources import open_source
 
@@ -15,9 +16,9 @@ from wastebench.ingest.sources import open_source
 def listed(root, *names):
     listing = open_source(write_images(root, *names)).listing
     found = {str(entry.image.name): entry for entry in listing.entries}
+    bins = {label: bin_named(bin) for label, bin in listing.bins.items()}
     return [
-        (found[name].label, listing.bins.get(found[name].label), found[name].given_split)
-        for name in names
+        (found[name].label, bins.get(found[name].label), found[name].given_split) for name in names
     ]
 
 

@@ -100,7 +100,10 @@ def test_a_bad_table_changes_nothing(api, source, name, tmp_path):
     before = api.taxonomy(name)
     for content, message in [
         ("from,to\nwood,x", "none of the classes"),
-        ("from,bin\nglass,blue", "'blue'"),
+        ("from,bin,treatment\nglass,blue,melting", "'melting'"),
+        ("from,bin,hazardous\nglass,blue,yes\npaper,Blue,no", "differ in hazardous"),
+        ("from,bin,hazardous\nglass,,yes", "has no bin"),
+        ("from,bin\nglass,jars, bottles", "more cells"),
         ("from,drop\nglass,perhaps", "yes or no"),
         ("from,to\nglass,a\nglass,b", "two different rules"),
         ("from,to\nglass,mixed\ntrash,mixed", "several bins"),

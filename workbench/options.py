@@ -121,7 +121,8 @@ class IngestOptions(TypedDict, total=False):
         str | None, Option("Read the source as this format, such as folders or coco.")
     ]
     taxonomy: Annotated[
-        Place, Option("Rename, merge or drop classes: a file, english or chinese.", "TABLE")
+        Place,
+        Option("Rename, merge or drop classes, or set bins: a file, english or chinese.", "TABLE"),
     ]
     images: Annotated[Place, Option("Where the photos are, if not with the annotations.", "DIR")]
     label_field: Annotated[str | None, Option("The column or field that holds the labels.")]
@@ -130,6 +131,18 @@ class IngestOptions(TypedDict, total=False):
 
 class TaxonomyOptions(TypedDict, total=False):
     reset: Annotated[bool, _switch("First forget every earlier table.")]
+    hazardous: Annotated[
+        Several, Option("The bins that are hazardous, or none.", "A,B", typed="commas")
+    ]
+    treatments: Annotated[
+        Mapping[str, str] | None,
+        Option(
+            "For `impact`: recycling, composting, digestion, landfill or incineration.",
+            "BIN=TREATMENT",
+            flag="--treatment",
+            typed="pairs",
+        ),
+    ]
 
 
 class AuditOptions(Force, Ray, total=False):

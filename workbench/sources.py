@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from wastebench.bins import bin_notes, without_bin
 from wastebench.datasets.decisions import with_edits_logged
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.items import counts, images_of, plain, readable
+from wastebench.datasets.items import DROPPED, counts, images_of, plain, readable
 from wastebench.datasets.originals import earlier_places
 from wastebench.datasets.splits.summary import has_given_split
 from wastebench.datasets.store import schema
@@ -19,6 +20,7 @@ from wastebench.datasets.store.labels import with_labels
 from wastebench.datasets.store.names import free_name
 from wastebench.datasets.store.predictions import forget_predictions, read_originals
 from wastebench.datasets.store.state import INGESTING, Source
+from wastebench.datasets.taxonomy.bins import in_bin_order
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.groups import GROUPED
 from wastebench.ingest.account import Account, account_for
@@ -49,6 +51,8 @@ class Ingested:
     missing: int
     classes: dict[str, int]
     bins: dict[str, int]
+    no_bin: list[str]
+    """The classes that have none."""
     unlabelled: int
     given_split: dict[str, int]
     fields: list[str]
@@ -108,7 +112,7 @@ def update_source(
 
     items = settle(store)
     own = items[items["source"] == source.name]
-    notes = [*notes, *_unused_split(store, own)]
+    notes = [*notes, *_unused_split(store, own), *bin_notes(store.state.bins)]
     broken = found[found["unreadable"].notna()]
     bad_boxes = broken[broken["orientation"].notna()]
     unreadable = broken.drop(bad_boxes.index)
@@ -189,14 +193,17 @@ def _follow_given_split(store: Store, known: pd.DataFrame, changes: Changes) -> 
 
 def summary(store: Store, items: pd.DataFrame, **details: Any) -> Ingested:
     usable = readable(items)
-    classes = counts(usable["label"])
+    classes, bins = counts(usable["label"]), counts(usable["major"])
     return Ingested(
         dataset=store.name,
         ingested=len(usable),
         boxes_clipped=int(usable["box_clipped"].astype(bool).sum()),
         missing=int(items["missing"].sum()),
         classes={label: classes[label] for label in in_natural_order(classes)},
-        bins=counts(usable["major"]),
+        bins={bin: bins[bin] for bin in in_bin_order(bins)},
+        no_bin=without_bin(
+            store.state.bins, counts(usable["label"][usable["excluded_reason"] != DROPPED])
+        ),
         unlabelled=int(usable["label"].isna().sum()),
         given_split=counts(usable["given_split"]),
         **details,

@@ -57,7 +57,8 @@ def write_coco(items: pd.DataFrame, folder: Path) -> list[str]:
     bins = dict(zip(items["label"], plain(items["major"]), strict=True))
     ids = {label: number for number, label in enumerate(in_natural_order(bins), start=1)}
     categories = [
-        {"id": ids[name], "name": name, "supercategory": bins[name] or ""} for name in ids
+        {"id": ids[name], "name": name, "supercategory": bins[name] or "", "bin": bins[name]}
+        for name in ids
     ]
     files: dict[str, dict] = {}
     for number, photo in enumerate(photos, start=1):

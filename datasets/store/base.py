@@ -21,7 +21,6 @@ from wastebench.datasets.store.lease import Lease
 from wastebench.datasets.store.merging import Cells, differences, merged
 from wastebench.datasets.store.names import DRAFT, typed_name
 from wastebench.datasets.store.state import INFO_KEY, State
-from wastebench.datasets.taxonomy.published import usual_bin
 
 OWN_FOLDERS = ("display", "looks", "runs")
 """Those of a dataset's folders that a copy of it needs."""
@@ -144,10 +143,13 @@ class BaseStore:
                 self.dataset, ((item, schema.to_updates(left[item])) for item in left if left[item])
             )
 
-    def bins(self, labels: pd.Series) -> dict[str, str | None]:
-        """The bin of each of `labels`, including any that a person typed in the App."""
-        stated = dict(self.state.class_bins)
-        return {label: stated.get(label) or usual_bin(label) for label in labels.dropna().unique()}
+    def bins(self, labels: pd.Series, level: str = "class") -> dict[str, str | None]:
+        """The bin of each of `labels`, including any that a person typed in the App.
+
+        At the `level` "major" the labels are bins already, even one that a class is named as too.
+        """
+        bins, names = self.state.bins, labels.dropna().unique()
+        return {name: bins.of(name) if level == "class" else name for name in names}
 
     def _read_state(self) -> State:
         return State.from_dict(serialize_value(self.dataset.info[INFO_KEY]))

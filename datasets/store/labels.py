@@ -1,5 +1,6 @@
 """Each item's label, from its source's, the taxonomy tables and people's decisions."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
@@ -8,6 +9,7 @@ from wastebench.datasets.decisions import as_logged
 from wastebench.datasets.items import plain
 from wastebench.datasets.store.state import State
 from wastebench.datasets.taxonomy.names import fold
+from wastebench.datasets.taxonomy.published import usual_bin
 from wastebench.datasets.taxonomy.renaming import destinations, renamings
 from wastebench.datasets.taxonomy.rules import Outcome, Table, agreed_bins, apply_tables, index
 
@@ -40,9 +42,7 @@ def with_labels(
         went = moves.get(label, ())
         return typed if typed and typed in went and label not in went else names.get(label, label)
 
-    earlier = {label: bin for label, bin in state.class_bins if label in own}
-    stated_bins = agreed_bins([*outcomes.values(), *(it for it in own.values() if it.authority)])
-    state.class_bins = list((earlier | stated_bins).items())
+    _set_bins(state, list(outcomes.values()), own)
     for source in state.sources:
         dropped = {
             it.label for (name, _), it in outcomes.items() if name == source.name and it.dropped
@@ -51,6 +51,36 @@ def with_labels(
         source.dropped = sorted(dropped)
     originals = pd.Series(plain(given), items.index, object)
     return as_logged(items.assign(original_label=originals), renamed)
+
+
+def _set_bins(state: State, of_sources: list[Outcome], own: dict[str, Outcome]) -> None:
+    """Give bins to the sources' classes, to people's `own`, and to those still awaiting a photo."""
+    claims = [*of_sources, *(it for it in own.values() if it.authority)]
+    settled = {fold(it.label) for it in claims if it.authority}
+    unclaimed = {
+        fold(own[label].label): Outcome(own[label].label, bin, int(bin != usual_bin(label)))
+        for label, bin in state.class_bins
+        if label in own
+    }
+    unclaimed |= {
+        fold(it.label): it
+        for source in state.sources
+        for it in _named_with_bins([source.taxonomy, *state.taxonomies])
+    }
+    present = {fold(it.label): it.label for it in [*own.values(), *of_sources]}
+    claims += [
+        replace(it, label=present.get(name, it.label))
+        for name, it in unclaimed.items()
+        if name not in settled
+    ]
+    state.class_bins = list(agreed_bins(claims).items())
+
+
+def _named_with_bins(tables: list[Table]) -> Iterator[Outcome]:
+    """What becomes of each class that a table gives a bin, through the tables after that one."""
+    indexed = list(map(index, tables))
+    for at, table in enumerate(tables):
+        yield from (apply_tables(rule.old, None, indexed[at:]) for rule in table if rule.bin)
 
 
 def _outcomes(state: State, items: pd.DataFrame) -> dict[tuple[str, str], Outcome]:

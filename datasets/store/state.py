@@ -6,6 +6,7 @@ from typing import Any
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.runs import Run
 from wastebench.datasets.splits.plan import SplitPlan
+from wastebench.datasets.taxonomy.bins import Bins, BinUse
 from wastebench.datasets.taxonomy.rules import Rule, Table
 
 FORMAT_VERSION = 2
@@ -47,6 +48,8 @@ class State:
     predicted_sources: list[str] = field(default_factory=list)
     """The names of those that `predict --into` added."""
     class_bins: Pairs = field(default_factory=list)
+    bin_uses: list[BinUse] = field(default_factory=list)
+    """Which bins are hazardous, and how each is treated."""
     taxonomies: list[Table] = field(default_factory=list)
     """Applied in order to every source, after its own."""
     extra_fields: list[str] = field(default_factory=list)
@@ -61,6 +64,13 @@ class State:
     done: dict[str, str] = field(default_factory=dict)
     """For each finished step, the fingerprint of what it worked from."""
 
+    @property
+    def bins(self) -> Bins:
+        return Bins(dict(self.class_bins), self.bin_uses)
+
+    def note_uses(self, uses: list[BinUse]) -> None:
+        self.bin_uses = [*(use for use in self.bin_uses if use not in uses), *uses]
+
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "State":
         if stored["format_version"] > FORMAT_VERSION:
@@ -73,6 +83,7 @@ class State:
                 Source(**{**source, "taxonomy": _table(source["taxonomy"])})
                 for source in stored["sources"]
             ],
+            "bin_uses": [BinUse(**use) for use in stored.get("bin_uses", ())],
             "taxonomies": [_table(table) for table in stored["taxonomies"]],
             "split": stored["split"] and SplitPlan(**stored["split"]),
             "runs": [Run.from_dict(run) for run in stored["runs"]],

@@ -1,4 +1,4 @@
-"""Class names: their four bins, their order, and when two spellings are one name."""
+"""Class names: the preset's four bins, their order, and when two spellings are one name."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ _BIN_NAMES = {
     "hazardous": ("hazardous", "harmful", "有害"),
     "other": ("other", "others", "dry", "residual", "其他", "其它", "干"),
 }
-BINS = tuple(_BIN_NAMES)
+PRESET_BINS = tuple(_BIN_NAMES)
 
 
 def fold(name: str) -> str:
@@ -26,7 +26,7 @@ def words_of(name: str) -> list[str]:
 
 
 def bin_named(name: str) -> str | None:
-    """The bin that `name` stands for, as in "Kitchen waste" or "厨余垃圾"."""
+    """The preset's bin that `name` stands for, as in "Kitchen waste" or "厨余垃圾"."""
     stem = re.sub(r"[ _-]*(waste|garbage|trash|垃圾)$", "", fold(name))
     return next((bin for bin, names in _BIN_NAMES.items() if stem in names), None)
 

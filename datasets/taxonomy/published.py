@@ -47,7 +47,7 @@ def _bins_by_name() -> dict[str, str]:
 
 
 def usual_bin(label: str) -> str | None:
-    """The bin of a class whose source states none."""
+    """The bin of a class in the preset."""
     return _bins_by_name().get(fold(label)) or bin_named(label)
 
 

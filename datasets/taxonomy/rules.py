@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from wastebench.datasets.errors import WastebenchError, listing
+from wastebench.datasets.taxonomy.bins import BinUse, are_preset, one_spelling
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.taxonomy.published import usual_bin
 
@@ -16,6 +17,9 @@ class Rule:
     new: str | None = None
     bin: str | None = None
     drop: bool = False
+    hazardous: bool | None = None
+    """Of its bin, as is `treatment`."""
+    treatment: str | None = None
 
 
 Table = list[Rule]
@@ -40,6 +44,12 @@ def index(table: Table) -> dict[str, Rule]:
     return {code_key(rule.old): rule for rule in table}
 
 
+def uses_in(table: Table) -> list[BinUse]:
+    """What a table says of its bins."""
+    said = (BinUse(rule.bin, rule.hazardous, rule.treatment) for rule in table if rule.bin)
+    return list(dict.fromkeys(use for use in said if use != BinUse(use.bin)))
+
+
 def apply_tables(
     label: str, stated_bin: str | None, tables: Sequence[Mapping[str, Rule]]
 ) -> Outcome:
@@ -54,15 +64,25 @@ def apply_tables(
 
 
 def agreed_bins(outcomes: Iterable[Outcome]) -> dict[str, str]:
-    """Each class's bin, once the classes that share a name have been merged."""
+    """Each class's bin, once the classes that share a name have been merged.
+
+    Once one bin is the user's own, the preset places no class, since it knows nothing of theirs.
+    """
     claims: dict[str, list[Outcome]] = {}
     for outcome in outcomes:
         if outcome.bin and not outcome.dropped:
             claims.setdefault(outcome.label, []).append(outcome)
+    authority = {label: max(it.authority for it in rivals) for label, rivals in claims.items()}
+    strongest = {
+        label: [str(it.bin) for it in rivals if it.authority == authority[label]]
+        for label, rivals in claims.items()
+    }
+    if not are_preset(bin for rivals in strongest.values() for bin in rivals):
+        strongest = {label: rivals for label, rivals in strongest.items() if authority[label]}
+    spelling = one_spelling([bin for rivals in strongest.values() for bin in rivals])
     bins = {}
-    for label, rivals in claims.items():
-        strongest = max(rival.authority for rival in rivals)
-        named = sorted({str(rival.bin) for rival in rivals if rival.authority == strongest})
+    for label, rivals in strongest.items():
+        named = sorted({spelling[bin] for bin in rivals})
         if len(named) > 1:
             raise WastebenchError(
                 f"The class '{label}' would hold items of several bins ({listing(named)}). "

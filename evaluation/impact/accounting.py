@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from wastebench.datasets.taxonomy.names import BINS, fold, in_natural_order
+from wastebench.datasets.taxonomy.bins import NO_BIN, PRESET, Bins, in_bin_order
+from wastebench.datasets.taxonomy.names import bin_named, fold, in_natural_order
 from wastebench.evaluation.impact.factors import Factors, Item
 
-NO_BIN = "no bin"
 _DRAWS = 1000
 _MEASURES = {"greenhouse gas": ("kg_co2e_per_kg", "kg CO2e"), "energy": ("mj_per_kg", "MJ")}
 
@@ -66,6 +66,11 @@ class Impact:
     classes: list[ClassImpact]
     not_modelled: dict[str, list[str]]
     """For mass and for each measure, the classes that the totals leave out."""
+    treatments: dict[str, str | None]
+    """Of each bin that an item belongs in. None if it is not known."""
+    hazardous_bins: list[str] | None
+    """None if the user has not said which of their own bins are."""
+    own_bins: bool
 
 
 @dataclass(frozen=True)
@@ -73,29 +78,41 @@ class Sorting:
     """How a plant would act on a run's answers."""
 
     bins: Mapping[str, str | None]
-    """Of the true classes and of the answers."""
+    """Of the true classes, and of the answers that are classes."""
     by_class: bool
-    """Whether the answers also choose the line inside the recyclable stream."""
+    """Whether the answers are classes, and not bins."""
     factors: Factors
     baseline: str
     kitchen: str
+    plant: Bins = PRESET
+
+    def sent_to(self, answer: str) -> str | None:
+        return self.bins[answer] if self.by_class else answer
+
+    def treatment(self, bin: str | None) -> str | None:
+        """As the user has said, or else as the bin's name says."""
+        usual = {"recyclable": "recycling", "kitchen": self.kitchen, "other": self.baseline}
+        return self.plant.treatment(bin) or usual.get(bin_named(bin or "") or "")
+
+    def is_hazardous(self, label: str) -> bool:
+        return self.plant.is_hazardous(self.bins[label])
 
     def is_recovered(self, label: str, answer: str) -> bool:
-        """A recyclable on another material's line is rejected there, and goes to the baseline."""
-        if self.bins[label] is None or self.bins[label] != self.bins[answer]:
+        """Whether an item reaches its own treatment.
+
+        The preset's recyclables have a line for each material, which rejects any other. The user's
+        own bins are the lines themselves.
+        """
+        if self.bins[label] is None or self.bins[label] != self.sent_to(answer):
             return False
-        if self.bins[label] != "recyclable" or not self.by_class or label == answer:
+        has_lines = self.bins[label] == "recyclable" and not self.plant.are_own
+        if not (has_lines and self.by_class) or label == answer:
             return True
         own, line = self.factors.item(label), self.factors.item(answer)
         return bool(own and line and own.material and fold(own.material) == fold(line.material))
 
     def saved_per_kg(self, label: str, figure: str) -> float | None:
-        item, bin = self.factors.item(label), self.bins[label]
-        treatment = {
-            "recyclable": "recycling",
-            "kitchen": self.kitchen,
-            "other": self.baseline,
-        }.get(bin or "")
+        item, treatment = self.factors.item(label), self.treatment(self.bins[label])
         if not (item and treatment):
             return None
         if treatment == self.baseline:
@@ -120,9 +137,11 @@ def assess(
     names = in_natural_order(labels)
     items = {name: sorting.factors.item(name) for name in names}
     recovered = np.array([sorting.is_recovered(*pair) for pair in cells.itertuples(index=False)])
-    true_bin, sent_to = (
-        cells[column].map(sorting.bins).fillna(NO_BIN).to_numpy() for column in cells
-    )
+    true_bin = np.array([sorting.bins[label] or NO_BIN for label in labels])
+    sent_to = np.array([sorting.sent_to(answer) or NO_BIN for answer in cells["predicted"]])
+    treatments = {
+        bin: sorting.treatment(bin) for bin in in_bin_order(true_bin.tolist()) if bin != NO_BIN
+    }
 
     def drawn(spans: Mapping[str, tuple[float, float]]) -> np.ndarray:
         """Each cell's total, first at the middle of every range and then for each draw."""
@@ -141,23 +160,24 @@ def assess(
             _amount(kg * here),
             _amount(kg * (here & (true_bin != bin))),
         )
-        for bin in (*BINS, NO_BIN)
+        for bin in in_bin_order(sent_to.tolist())
         if (here := sent_to == bin).any()
     ]
     per_kg = {
         name: {what: sorting.saved_per_kg(name, figure) for what, (figure, _) in _MEASURES.items()}
         for name in names
     }
+    treated = [name for name in names if sorting.treatment(sorting.bins[name]) != sorting.baseline]
     savings = [
         saving(f"{what} saved", unit, kg * [per_kg[label][what] or 0 for label in labels])
         for what, (_, unit) in _MEASURES.items()
-        if any(per_kg[name][what] is not None and sorting.bins[name] != "other" for name in names)
+        if any(per_kg[name][what] is not None for name in treated)
     ]
-    hazards = {
-        name: item for name, item in items.items() if item and sorting.bins[name] == "hazardous"
-    }
+    hazards = {name: item for name, item in items.items() if item and sorting.is_hazardous(name)}
     if hazards:
-        savings.append(saving("hazardous items diverted", "kg", kg * (true_bin == "hazardous")))
+        savings.append(
+            saving("hazardous items diverted", "kg", kg * np.isin(labels, list(hazards)))
+        )
     for substance in sorted({item.substance for item in hazards.values()} - {""}):
         holding = {
             name: one.milligrams for name, one in hazards.items() if one.substance == substance
@@ -181,7 +201,7 @@ def assess(
     gaps["hazardous content"] = [
         name
         for name in names
-        if sorting.bins[name] == "hazardous" and not getattr(items[name], "substance", "")
+        if sorting.is_hazardous(name) and not getattr(items[name], "substance", "")
     ]
     count, not_modelled = (
         round(counts[0].sum()),
@@ -198,6 +218,9 @@ def assess(
         savings,
         classes,
         not_modelled,
+        treatments,
+        sorting.plant.hazardous,
+        sorting.plant.are_own,
     )
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wastebench.datasets.errors import WastebenchError, listing
+from wastebench.datasets.taxonomy.bins import TREATMENTS
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.taxonomy.published import english_name
 from wastebench.datasets.text import Row, UnreadableText, read_rows, to_number
 
-TREATMENTS = ("landfill", "incineration", "recycling", "composting", "digestion")
 ITEM_COLUMNS = (
     "class",
     "material",

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from wastebench.datasets.errors import counted, listing
+from wastebench.datasets.taxonomy.bins import NO_HAZARDS_NOTE, TREATMENTS, no_bin_note
 from wastebench.evaluation.formats import percent
 from wastebench.evaluation.impact.accounting import Amount, ClassImpact, Impact
 from wastebench.evaluation.impact.factors import FACTOR_COLUMNS, ITEM_COLUMNS, Factors
@@ -25,9 +26,7 @@ def impact_document(impact: Impact, factors: Factors) -> Document:
         f"{impact.baseline}. {basis}"
     )
     method = (
-        "A recyclable is recycled if it reaches its own material's line, kitchen waste goes to "
-        f"{impact.kitchen} if it reaches its stream, and a hazardous item is diverted if it "
-        f"reaches its own. All else goes to {impact.baseline}. A saving is the mass times the "
+        f"{_routes(impact)} All else goes to {impact.baseline}. A saving is the mass times the "
         "difference between the two treatments' factors, and can be negative. The harm that a "
         "stray item does to its neighbours is not modelled. Ranges hold 95% of draws over each "
         "class's mass and over the test groups. They leave out the factors' own uncertainty; "
@@ -54,11 +53,34 @@ def impact_document(impact: Impact, factors: Factors) -> Document:
     )
 
 
+def _routes(impact: Impact) -> str:
+    hazardous = impact.hazardous_bins or []
+    routes = [
+        f"{bin}, {treatment or 'kept apart as hazardous'}"
+        for bin, treatment in impact.treatments.items()
+        if treatment or bin in hazardous
+    ]
+    lines = "" if impact.own_bins else " A recyclable must also reach its own material's line."
+    how = f": {'; '.join(routes)}" if routes else ""
+    return f"An item that reaches its own bin gets that bin's treatment{how}.{lines}"
+
+
 def gaps(impact: Impact) -> list[str]:
-    return [
+    """What the totals leave out, and what the user can say to have it counted."""
+    notes = [
         f"Not modelled for {what}: {listing(names, 50)}."
         for what, names in impact.not_modelled.items()
     ]
+    if classes := [one.name for one in impact.classes if one.bin is None]:
+        notes.append(no_bin_note(classes))
+    untreated = [bin for bin, treatment in impact.treatments.items() if treatment is None]
+    if untreated := [bin for bin in untreated if bin not in (impact.hazardous_bins or ())]:
+        notes.append(
+            f"No treatment is known for {listing(untreated, 50)}, so nothing there counts as "
+            "saved. Give each one with `wastebench taxonomy NAME --treatment BIN=recycling`; the "
+            f"choices are {listing(TREATMENTS)}."
+        )
+    return notes if impact.hazardous_bins is not None else [*notes, NO_HAZARDS_NOTE]
 
 
 def main_tables(impact: Impact) -> list[Table]:
@@ -115,6 +137,7 @@ def _inputs(impact: Impact, factors: Factors) -> Iterable[Table]:
         ]
         for name, it in items.items()
     ]
+    treatments = (impact.baseline, "recycling", impact.kitchen, *impact.treatments.values())
     used = [
         [
             material,
@@ -123,7 +146,7 @@ def _inputs(impact: Impact, factors: Factors) -> Iterable[Table]:
             one.source,
         ]
         for material in sorted({item.material for item in items.values()})
-        for treatment in (impact.baseline, "recycling", impact.kitchen)
+        for treatment in dict.fromkeys(filter(None, treatments))
         if (one := factors.factor(material, treatment))
     ]
     note = "To replace any of these, edit this table's CSV file and give it as --factors."

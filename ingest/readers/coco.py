@@ -23,8 +23,9 @@ def read_coco(source: SourceFiles, listing: Listing) -> None:
 
 
 def _add_file(content: Record, file: File, source: SourceFiles, listing: Listing) -> None:
+    # A supercategory is most often no bin, so our export gives a user's own under `bin` too.
     categories = {
-        str(it["id"]): (it, bin_named(it.get("supercategory") or ""))
+        str(it["id"]): (it, as_cell(it.get("bin")) or bin_named(it.get("supercategory") or ""))
         for it in content["categories"]
     }
     photos: dict[str, tuple[Record, File | None]] = {}

@@ -8,7 +8,7 @@ from wastebench.app.cards import Json
 from wastebench.app.desk import Desk
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.runs import TESTED
-from wastebench.datasets.taxonomy.names import BINS
+from wastebench.datasets.taxonomy.bins import in_bin_order
 from wastebench.evaluation.changes import Reconciled
 from wastebench.evaluation.comparison import compare_runs
 from wastebench.runs.results import scored
@@ -24,7 +24,7 @@ def matrix(desk: Desk, run: str | None) -> Json:
     bins = desk.store.bins(pd.Series(found.classes))
     if found.run.level != "class":
         bins = dict.fromkeys(bins)
-    order = [*dict.fromkeys([*BINS, *filter(None, bins.values())]), None]
+    order = [*in_bin_order(filter(None, bins.values())), None]
     answers = counted_answers(found)
     others = answers[answers["shown_as"] != TESTED].groupby(["truth", "predicted"]).size()
     return {

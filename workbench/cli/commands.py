@@ -67,7 +67,7 @@ _add("run", "Do the whole job, from photos to a report.", options.RunOptions, SO
 _add("ingest", "Read photos into a dataset, or bring it up to date.", options.IngestOptions, SOURCE)
 _add(
     "taxonomy",
-    "List the classes, or rename, merge and drop them.",
+    "List, rename, merge or drop classes, and set their bins.",
     options.TaxonomyOptions,
     NAME,
     Argument("TABLE", "A from,to,bin,drop file, english or chinese.", "?"),

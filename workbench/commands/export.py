@@ -80,7 +80,7 @@ def _export_model(store: Store, run: Run, target: Path, trust: bool) -> Exported
 
     with store.guard().writing(target, is_our_onnx) as draft:
         model = load_model(run, model_folder(store, run), trust=trust)
-        write_onnx(model, store.bins(pd.Series(run.classes)), draft)
+        write_onnx(model, store.bins(pd.Series(run.classes), run.level), draft)
     return Exported(store.name, target, "onnx", 0, [], run.name)
 
 

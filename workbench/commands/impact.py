@@ -70,7 +70,7 @@ def impact(name: str, *paths: str | Path, **options: Unpack[ImpactOptions]) -> A
             f"None of the photos can be read; for the first, {answers[0].unreadable}."
         )
     bins = store.bins(pd.concat([one.tested["label"], pd.Series(one.found.classes)]))
-    sorting = Sorting(bins, run.level == "class", known, baseline, kitchen)
+    sorting = Sorting(bins, run.level == "class", known, baseline, kitchen, store.state.bins)
     found = assess(name, run.name, one.tested, sorting, new)
     used = [it.item for it in found.classes]
     if idle := [own for own in known.own_classes if not any(known.item(own) is it for it in used)]:

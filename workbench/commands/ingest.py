@@ -9,6 +9,7 @@ from wastebench.datasets.items import readable
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.portable import find_portable_copy, restoring
+from wastebench.datasets.taxonomy.rules import uses_in
 from wastebench.datasets.taxonomy.tables import check_table, load_table
 from wastebench.ingest.account import Account
 from wastebench.ingest.scanning import OnDecoded
@@ -63,6 +64,7 @@ def ingest(
     with store.editing():
         record = earlier_source(store, origin, add) or new_source(store, opened)
         record.options, record.taxonomy = given, record.taxonomy if table is None else table
+        store.state.note_uses(uses_in(table or []))
         return update_source(store, record, opened, notes, on_decoded)
 
 

@@ -76,7 +76,7 @@ def robustness(name: str, **options: Unpack[RobustnessOptions]) -> Stressed:
     if sizes:
         learnt = training_items(found, model.uses_validation)
         curve = learning_curve(new_model, *learnt, test, found.numbers, run.seed)
-    bins = store.bins(pd.Series(found.classes))
+    bins = store.bins(pd.Series(found.classes), run.level)
     transfers = [transfer(found, model, bins, items, it.name, current_items(it)) for it in others]
 
     result = Robustness(name, run.name, conditions, curve, transfers, notes)

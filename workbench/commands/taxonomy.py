@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
+from wastebench.bins import bin_notes, uses_from_options, without_bin
 from wastebench.command import command
 from wastebench.datasets.decisions import with_edits_logged
 from wastebench.datasets.items import DROPPED, counts
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.labels import with_labels
+from wastebench.datasets.taxonomy.bins import Bins
 from wastebench.datasets.taxonomy.names import in_natural_order
+from wastebench.datasets.taxonomy.rules import uses_in
 from wastebench.datasets.taxonomy.tables import check_table, load_table
 from wastebench.options import TaxonomyOptions
 
@@ -25,9 +28,22 @@ class ClassSummary:
 
 
 @dataclass(frozen=True)
+class BinSummary:
+    name: str
+    classes: list[str]
+    items: int
+    hazardous: bool
+    treatment: str | None
+    """The one that the user gave it."""
+
+
+@dataclass(frozen=True)
 class Taxonomy:
     dataset: str
     classes: list[ClassSummary]
+    bins: list[BinSummary]
+    no_bin: list[str]
+    """The classes that have none."""
     notes: list[str]
 
 
@@ -35,14 +51,15 @@ class Taxonomy:
 def taxonomy(
     name: str, table: str | Path | None = None, **options: Unpack[TaxonomyOptions]
 ) -> Taxonomy:
-    """List the classes, after renaming, merging or dropping some.
+    """List the classes and bins, after renaming, merging or dropping classes, or giving them bins.
 
     Args:
         name: The dataset.
-        table: A from,to,bin,drop file, "english" or "chinese". It acts on today's classes.
+        table: A file with the column from, and any of to, bin, drop, hazardous and treatment; or
+            "english" or "chinese". It acts on today's classes.
 
     Returns:
-        Each class with its bin and its count.
+        Each class with its bin and its count, and each bin with its classes.
     """
     rules = None if table is None else load_table(table)
     store = Store.open(name)
@@ -50,7 +67,7 @@ def taxonomy(
     with store.editing():
         state, before = store.state, store.items()
         if options["reset"]:
-            state.taxonomies = []
+            state.taxonomies, state.class_bins, state.bin_uses = [], [], []
             for source in state.sources:
                 source.taxonomy, source.dropped = [], []
         items = with_labels(state, with_edits_logged(before))
@@ -59,6 +76,8 @@ def taxonomy(
                 notes = check_table(table, rules, items["label"].dropna())
                 state.taxonomies.append(rules)
             items = with_labels(state, items, new_table=rules)
+            state.note_uses(uses_in(rules))
+        state.note_uses(uses_from_options(state.bins, options["hazardous"], options["treatments"]))
         store.write(before, items, with_state=True)
         items = settle(store)
 
@@ -74,4 +93,23 @@ def taxonomy(
         )
         for label in in_natural_order(by_label)
     ]
-    return Taxonomy(name, classes, notes)
+    in_use = [one for one in classes if one.items > one.dropped]
+    no_bin = without_bin(state.bins, [one.name for one in in_use])
+    return Taxonomy(
+        name, classes, _summarise(state.bins, in_use), no_bin, notes + bin_notes(state.bins)
+    )
+
+
+def _summarise(bins: Bins, classes: list[ClassSummary]) -> list[BinSummary]:
+    members = {bin: [one for one in classes if one.bin == bin] for bin in bins.names}
+    return [
+        BinSummary(
+            name=bin,
+            classes=[one.name for one in own],
+            items=sum(one.items - one.dropped for one in own),
+            hazardous=bins.is_hazardous(bin),
+            treatment=bins.treatment(bin),
+        )
+        for bin, own in members.items()
+        if own or bins.are_own
+    ]

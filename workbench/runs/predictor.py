@@ -111,7 +111,7 @@ def load_predictor(store: Store, options: PredictorOptions, *, judges: bool = Fa
     is_judging = judges or aim is not None
     familiarity = load_familiarity(folder, lambda: _learnt(store, run)) if is_judging else None
     return Predictor(
-        run, store.bins(pd.Series(run.classes)), threshold, model, familiarity, lacking
+        run, store.bins(pd.Series(run.classes), run.level), threshold, model, familiarity, lacking
     )
 
 

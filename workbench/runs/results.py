@@ -37,7 +37,8 @@ def publish(store: Store, run: Run, *, with_views: bool = True) -> Reconciled:
 
 
 def scored(store: Store, found: Reconciled) -> Scored:
-    evaluation = score(store.name, found, store.bins(pd.Series(found.classes)))
+    bins = store.bins(pd.Series(found.classes), found.run.level)
+    evaluation = score(store.name, found, bins, store.state.bins)
     return Scored(found, evaluation, load_histories(model_folder(store, found.run)))
 
 

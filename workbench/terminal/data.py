@@ -14,6 +14,7 @@ from wastebench.datasets.curation.findings import (
 )
 from wastebench.datasets.errors import counted, listing
 from wastebench.datasets.splits.summary import Split
+from wastebench.datasets.taxonomy.bins import no_bin_note
 from wastebench.demo.messy_set import Drawn
 from wastebench.terminal.printer import INDENT, MOST_NAMED, Printer, describe, first, tally
 
@@ -34,7 +35,11 @@ def _drawn(drawn: Drawn, out: Printer) -> None:
 def _ingested(result: Ingested, out: Printer) -> None:
     files = result.files
     classes = counted(len(result.classes), "class", "classes")
-    bins = f" and {counted(len(result.bins), 'bin')}" if result.bins else ""
+    bins = counted(len(result.bins), "bin")
+    if result.bins and result.no_bin:
+        classes += f" ({len(result.classes) - len(result.no_bin)} of them in {bins})"
+    elif result.bins:
+        classes += f" and {bins}"
     changes = {"new": result.added, "changed": result.changed, "missing": result.missing}
     outcomes = {
         "ingested": files.ingested,
@@ -46,7 +51,7 @@ def _ingested(result: Ingested, out: Printer) -> None:
     out.say(
         "Ingest",
         f"Recognised {result.layout}.",
-        f"{counted(result.ingested, 'item')} in {classes}{bins}, as '{result.dataset}'.",
+        f"{counted(result.ingested, 'item')} in {classes}, as '{result.dataset}'.",
         files.total != files.ingested and f"{counted(files.total, 'file')}: {tally(outcomes)}.",
         not is_first and f"Since the last time: {tally(changes) or 'no change'}.",
         result.given_split and f"Given split: {tally(result.given_split)}.",
@@ -63,6 +68,7 @@ def _ingested(result: Ingested, out: Printer) -> None:
         *first([f"Set aside {listing(names, 3)}: {why}." for why, names in by_reason.items()]),
         *first([f"Set aside a box of {fault}." for fault in result.boxes_set_aside]),
         files.not_found and f"Listed, but no single image matches: {listing(files.not_found, 3)}.",
+        result.no_bin and no_bin_note(result.no_bin),
         *result.notes,
         style="yellow",
     )
@@ -75,7 +81,13 @@ def _taxonomy(result: Taxonomy, out: Printer) -> None:
         for it in result.classes
     ]
     out.table(["Class", "Bin", "In the source", "Items", "Dropped"], rows, left=3)
-    out.say("", *result.notes, style="yellow")
+    if bins := [
+        [it.name, "yes" * it.hazardous, it.treatment or "", len(it.classes), f"{it.items:,}"]
+        for it in result.bins
+    ]:
+        out.gap()
+        out.table(["Bin", "Hazardous", "Treatment", "Classes", "Items"], bins, left=3)
+    out.say("", result.no_bin and no_bin_note(result.no_bin), *result.notes, style="yellow")
 
 
 @describe.register

@@ -36,7 +36,7 @@ def method(content: Content) -> Iterator[Block]:
     yield Facts(
         {
             "Model": f"{run.model}: {run.description}",
-            "Labels": "the four bins" if run.level == "major" else classes,
+            "Labels": "the bins" if run.level == "major" else classes,
             "Split": run.split.describe(),
             "Items": _pairs(run.counts),
             "Settings": describe_point(shown_settings(run.settings)) or "none",
