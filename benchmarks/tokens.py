@@ -3,7 +3,7 @@
     python benchmarks/tokens.py FOLDER
 
 FOLDER has a folder for each class. Every variant is scored on the same five grouped folds, three
-times over, without cleaning. Rates are the network's alone.
+times over, without cleaning. Rates are the network's alone, in torch and fp32.
 """
 
 import sys
@@ -23,7 +23,6 @@ from wastebench.models.embedding import BACKBONE, Embedder
 from wastebench.models.frozen.head import fit_head
 from wastebench.models.inference import as_input
 from wastebench.models.pretrained import Normalise, create_network, input_of
-from wastebench.models.runtimes import choose_runtime
 
 # Height, width, and the share of tokens merged away after blocks 3 and 6.
 VARIANTS = [(196, 196, 0), (168, 168, 0), (140, 140, 0), (168, 224, 0), (140, 196, 0)]
@@ -48,9 +47,9 @@ def merged(tokens: torch.Tensor, sizes: torch.Tensor, count: int) -> tuple[torch
 
 
 def embed(paths: list[Path], height: int, width: int, share: float) -> tuple[np.ndarray, float]:
-    runtime, normalise = choose_runtime(), Normalise(input_of(BACKBONE))
+    normalise = Normalise(input_of(BACKBONE))
     network = create_network(BACKBONE, pretrained=True, classes=0, side=(height, width))
-    network = runtime.prepare(network)
+    network.eval()
 
     def resized(path: Path) -> np.ndarray:
         photo = decode(path.read_bytes(), side=width).image
@@ -60,7 +59,7 @@ def embed(paths: list[Path], height: int, width: int, share: float) -> tuple[np.
 
     @torch.inference_mode()
     def features(pixels: torch.Tensor) -> np.ndarray:
-        inputs = normalise(as_input(pixels, "cpu")).to(runtime.dtype)
+        inputs = normalise(as_input(pixels, "cpu"))
         tokens, pooled = network._pos_embed(network.patch_embed(inputs)), []
         sizes = torch.ones_like(tokens[..., :1])
         for number, block in enumerate(network.blocks, start=1):

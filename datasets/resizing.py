@@ -20,7 +20,7 @@ WHOLE = 256
 def weights(new: Any, old: Any, length: Any, side: int) -> Any:
     """The weight of each `old` place in each `new` one, when `length` pixels become `side`.
 
-    The places broadcast against each other. They may be NumPy's arrays or torch's.
+    The places broadcast against each other. They may be NumPy's arrays or a graph's values.
     """
     # Lengths are counted in units of which an old pixel has 2 × side.
     unit, span = 2 * side, 2 * length.clip(min=side)

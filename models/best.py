@@ -25,12 +25,13 @@ _RECIPES = {
 
 
 def _for_this_machine() -> _Name:
-    by_runtime: dict[str, _Name] = {
-        "cuda-fp16": "fine-tuned",
-        "mps-fp16": "large",
-        "cpu-bf16": "large",
-    }
-    return by_runtime.get(choose_runtime().name, "base")
+    device = choose_runtime().device
+    if device != "cpu":
+        return "fine-tuned" if device == "cuda" else "large"
+    import torch
+
+    # With VNNI, int8 is between two and three times as fast.
+    return "large" if torch.cpu.get_capabilities().get("avx512_vnni") else "base"
 
 
 class BestSettings(Settings):

@@ -24,7 +24,7 @@ R = TypeVar("R")
 
 # With an environment of their own, jobs get workers that run none of the caller's tasks.
 _TASK = {"max_retries": 5, "max_calls": 0, "runtime_env": {"env_vars": {"WASTEBENCH_WORKER": "1"}}}
-_LIBRARIES = ("wastebench", "torch", "timm")
+_LIBRARIES = ("wastebench", "onnxruntime", "torch", "timm")
 
 
 @dataclass(frozen=True)

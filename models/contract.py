@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from torch import nn
 
     from wastebench.datasets.augmentation.pipeline import Augmenter
+    from wastebench.models.graphs.builder import Value
 
 Augmentation = Annotated[str, AfterValidator(resolve)]
 
@@ -148,6 +149,20 @@ class Adapter(ABC):
         raise WastebenchError(
             f"{type(self).__name__} has no `as_module` method, so it cannot be exported to ONNX."
         )
+
+    def to_graph(self, photo: "Value") -> "Value":
+        """Add the model to an ONNX graph. Unless this is overridden, `as_module` is traced.
+
+        Args:
+            photo: H × W × 3 floats up to 255.
+
+        Returns:
+            1 × classes probabilities.
+        """
+        module = self.as_module()
+        from wastebench.models.graphs.tracing import traced_on_photo
+
+        return traced_on_photo(module, photo)
 
     def exhibits(self, images: Sequence[ImageRef]) -> list[Exhibit]:
         """Show the model's workings in the report.

@@ -1,52 +1,64 @@
-"""Embeddings from frozen networks, cached by content."""
+"""Embeddings from frozen networks, cached by content. Those on a CPU's fast path need no torch."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import nn
 
 from wastebench.datasets.cache import ArrayCache
 from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.hub import fetch, read_weights
 from wastebench.datasets.pixels import WORKING_SIDE, ImageRef
 from wastebench.datasets.progress import track
-from wastebench.models.preprocessing import Squeeze
-from wastebench.models.pretrained import Normalise, create_network, input_of
+from wastebench.models import parallel
+from wastebench.models.inputs import Input
 from wastebench.models.provenance import embedding_digest
 from wastebench.models.runtimes import Runtime, choose_runtime
-from wastebench.models.seeding import seeded
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from wastebench.models.graphs.builder import Value
 
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 _WIDTH = 384
+_DINOV2 = [BACKBONE.replace("small", size) for size in ("small", "base", "large")]
+_DINOV2_INPUT = Input(518, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
-
-class _Prepared(NamedTuple):
-    normalise: nn.Module
-    network: nn.Module
-    parameters: int
-
-
-_prepared: dict[str, _Prepared] = {}
+_parameter_counts: dict[str, int] = {}
 
 
 class FrozenNetwork(ABC):
-    def __init__(self, weights: str, side: int, runtime: Runtime | None = None) -> None:
-        self.side = side
+    """A network that gives a row for each image.
+
+    If it `is_transcribed`, `Transformer` can write its graph, and a CPU runs that in ONNX Runtime.
+    Other networks, and all on a GPU, run in torch.
+    """
+
+    def __init__(
+        self, name: str, trained_on: Input, side: int, runtime: Runtime | None, is_transcribed: bool
+    ) -> None:
+        self.trained_on, self.side, self.is_transcribed = trained_on, side, is_transcribed
         self.runtime = runtime or choose_runtime()
-        self.name = f"{weights.replace('/', '-')}-{side}px-{self.runtime.name}-{embedding_digest()}"
+        self._in_torch = self.runtime.device != "cpu" or not is_transcribed
+        if self._in_torch and self.runtime.precision == "int8":
+            from wastebench.models.backbones.in_torch import fastest_cpu_precision
+
+            self.runtime = replace(self.runtime, precision=fastest_cpu_precision())
+        digest = embedding_digest(in_torch=self._in_torch)
+        self.name = f"{name.replace('/', '-')}-{side}px-{self.runtime.name}-{digest}"
         self._cache = ArrayCache(f"embeddings/{self.name}", np.float16, (-1,))
 
     @abstractmethod
-    def load(self) -> tuple[nn.Module, nn.Module]:
-        """The normalisation, and a network in full precision that gives a row for each image.
+    def weights(self) -> dict[str, np.ndarray]:
+        """Those of a network that `is_transcribed`, under timm's names."""
 
-        They are asked for only when an embedding is missing.
-        """
+    @abstractmethod
+    def module(self) -> "nn.Module":
+        """The network in torch and in full precision, for normalised images."""
 
     def embed(self, images: Sequence[ImageRef]) -> np.ndarray:
         """Embed images. Only content that is not in the cache is computed.
@@ -64,12 +76,43 @@ class FrozenNetwork(ABC):
             embeddings[rows] = embedding
         return embeddings
 
-    def parameter_count(self) -> int:
-        return self._ready().parameters
+    def compute(self, images: Sequence[ImageRef]) -> Iterator[np.ndarray]:
+        """Each image's embedding, past the cache."""
+        if self._in_torch:
+            from wastebench.models.backbones.in_torch import rows_in_torch as rows_here
+        else:
+            from wastebench.models.backbones.in_onnx import rows_in_onnx as rows_here
 
-    def as_module(self) -> nn.Module:
-        with seeded():
-            return nn.Sequential(Squeeze(self.side), *self.load())
+        most = 128 * self.runtime.batch_size
+        return parallel.spread_rows(partial(rows_here, self), images, most=most)
+
+    def to_graph(self, pixels: "Value") -> "Value":
+        """From `side` × `side` × 3 values up to 255, one row."""
+        if self.is_transcribed:
+            from wastebench.models.graphs.transformer import Transformer
+
+            return Transformer(self.weights(), self.trained_on).embedding(pixels, self.side)
+        from wastebench.models.backbones.in_torch import whole_module
+        from wastebench.models.graphs.tracing import traced_on_pixels
+
+        return traced_on_pixels(whole_module(self), pixels, self.side)
+
+    def photo_graph(self, photo: "Value") -> "Value":
+        """From a photo of any size, the row that `embed` gives."""
+        from wastebench.models.graphs.photos import squeezed
+
+        return self.to_graph(squeezed(photo, self.side)).cast(np.float16).cast(np.float32)
+
+    def parameter_count(self) -> int:
+        if self.name not in _parameter_counts:
+            if self.is_transcribed:
+                sizes = [array.size for array in self.weights().values()]
+            else:
+                from wastebench.models.backbones.in_torch import whole_module
+
+                sizes = [one.numel() for one in whole_module(self).parameters()]
+            _parameter_counts[self.name] = sum(sizes)
+        return _parameter_counts[self.name]
 
     def _each(self, images: Sequence[ImageRef]) -> Iterator[tuple[int | list[int], np.ndarray]]:
         waiting: dict[str, list[int]] = {}
@@ -81,10 +124,8 @@ class FrozenNetwork(ABC):
                 yield row, cached
         if not waiting:
             return
-        self._ready()
         missing = [images[rows[0]] for rows in waiting.values()]
-        computed = self.runtime.infer(self.features, missing, self.side)
-        shown = track(computed, "Embedding", len(missing))
+        shown = track(self.compute(missing), "Embedding", len(missing))
         for embedding, (content_hash, rows) in zip(shown, waiting.items(), strict=True):
             if not np.abs(embedding).max() < np.finfo(np.float16).max:
                 raise WastebenchError(
@@ -93,23 +134,6 @@ class FrozenNetwork(ABC):
                 )
             self._cache.put(content_hash, embedding)
             yield rows, embedding
-
-    def _ready(self) -> _Prepared:
-        if self.name in _prepared:
-            return _prepared[self.name]
-        # A network draws random weights before it loads its own. Here threads also take turns.
-        with seeded():
-            if self.name not in _prepared:
-                (normalise, network), runtime = self.load(), self.runtime
-                count = sum(one.numel() for one in network.parameters())
-                _prepared[self.name] = _Prepared(
-                    normalise.to(runtime.device), runtime.prepare(network), count
-                )
-        return _prepared[self.name]
-
-    def features(self, pixels: torch.Tensor) -> torch.Tensor:
-        normalise, network, _ = self._ready()
-        return network(normalise(pixels).to(self.runtime.dtype))
 
 
 class Embedder(FrozenNetwork):
@@ -125,52 +149,30 @@ class Embedder(FrozenNetwork):
         self, runtime: Runtime | None = None, *, backbone: str = BACKBONE, side: int | None = None
     ) -> None:
         self._backbone = backbone
-        own_side = WORKING_SIDE if backbone == BACKBONE else input_of(backbone).side
-        super().__init__(backbone, side or own_side, runtime)
-        if backbone == BACKBONE and self.runtime.device == "cpu":
-            # A lone photo is padded to a batch. A network this small is as fast in pairs.
-            self.runtime = replace(self.runtime, batch_size=2)
+        if backbone in _DINOV2:
+            trained_on = _DINOV2_INPUT
+        else:
+            from wastebench.models.pretrained import input_of
+
+            trained_on = input_of(backbone)
+        own_side = WORKING_SIDE if backbone == BACKBONE else trained_on.side
+        super().__init__(backbone, trained_on, side or own_side, runtime, backbone in _DINOV2)
 
     @staticmethod
     def identity(embeddings: np.ndarray) -> np.ndarray:
         """The part of DINOv2-S's that best says whether two photos show one object."""
         return embeddings[:, -2 * _WIDTH : -_WIDTH]
 
-    def load(self) -> tuple[nn.Module, nn.Module]:
+    def weights(self) -> dict[str, np.ndarray]:
+        name = self._backbone
+        file = fetch(f"timm/{name}", "model.safetensors", kind="model", what=f"{name}'s weights")
+        return read_weights(file)
+
+    def module(self) -> "nn.Module":
         from timm.models import VisionTransformer
 
+        from wastebench.models.backbones.in_torch import Tokens
+        from wastebench.models.pretrained import create_network
+
         network = create_network(self._backbone, pretrained=True, classes=0, side=self.side)
-        is_transformer = isinstance(network, VisionTransformer)
-        return Normalise(input_of(self._backbone)), Tokens(network) if is_transformer else network
-
-
-class Tokens(nn.Module):
-    """The class token and the mean patch token of three of a transformer's blocks, end to end.
-
-    Middle blocks keep the texture that tells glass from plastic; the last has the object's
-    identity. A network that pools by attention adds what it pools.
-    """
-
-    calls_its_layers = True
-
-    def __init__(self, transformer: Any) -> None:
-        super().__init__()
-        self.transformer = transformer
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        network = self.transformer
-        last, blocks = network.forward_intermediates(
-            inputs,
-            indices=[math.ceil(len(network.blocks) * sixths / 6) - 1 for sixths in (4, 5, 6)],
-            return_prefix_tokens=True,
-            norm=True,
-            output_fmt="NLC",
-        )
-        mean = partial(torch.mean, dim=1, dtype=torch.float32)
-        if network.has_class_token:
-            pooled = [part for patches, prefix in blocks for part in (prefix[:, 0], mean(patches))]
-        else:
-            pooled = [mean(block[0] if isinstance(block, tuple) else block) for block in blocks]
-        if network.attn_pool is not None:
-            pooled.append(network.forward_head(last, pre_logits=True))
-        return torch.cat([part.float() for part in pooled], dim=1)
+        return Tokens(network) if isinstance(network, VisionTransformer) else network

@@ -14,7 +14,7 @@ from wastebench.models.registry import find_model, register_model
 from wastebench.models.training import fit_model
 
 if TYPE_CHECKING:
-    from torch import nn
+    from wastebench.models.graphs.builder import Value
 
 
 class Member(BaseModel):
@@ -81,11 +81,11 @@ class Ensemble(Adapter):
     def parameter_count(self) -> int:
         return sum(member.parameter_count() for member in self.members)
 
-    def as_module(self) -> "nn.Module":
-        from wastebench.models.onnx_export import inference_module
-        from wastebench.models.preprocessing import Averaged
+    def to_graph(self, photo: "Value") -> "Value":
+        from wastebench.models.graphs.builder import mean_of
+        from wastebench.models.graphs.export import probabilities
 
-        return Averaged([inference_module(member) for member in self.members])
+        return mean_of([probabilities(member, photo) for member in self.members])
 
     def describe(self) -> str:
         told = [member.describe() for member in self.members]

@@ -3,13 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wastebench.datasets.curation.neighbours import unit_rows
 from wastebench.datasets.pixels import ImageRef
+from wastebench.models.embedding import Embedder
 
-_MOST_REFERENCES, _LEAST_REFERENCES = 4000, 8
+if TYPE_CHECKING:
+    from wastebench.models.graphs.builder import Value
+
+# An exported model holds the references, at 2.3 KB each.
+_MOST_REFERENCES, _LEAST_REFERENCES = 1200, 8
 _MEASURED = 1000
 _NEIGHBOURS = 15
 _DEVIATIONS = 3
@@ -26,10 +32,12 @@ class Familiarity:
     @classmethod
     def of(cls, images: Sequence[ImageRef], groups: np.ndarray) -> "Familiarity":
         chosen = np.unique(groups, return_index=True)[1]
-        chosen = chosen[:: len(chosen) // _MOST_REFERENCES + 1]
+        chosen = chosen[
+            np.linspace(0, len(chosen) - 1, min(len(chosen), _MOST_REFERENCES), dtype=int)
+        ]
         if len(chosen) < _LEAST_REFERENCES:
             return cls(np.empty((0, 0), np.float16), np.array([0.0, 1.0]))
-        references = _embed([images[at] for at in chosen])
+        references = Embedder().embed([images[at] for at in chosen])
         own = _distances(references[:_MEASURED], unit_rows(references), skip=1)
         middle, upper = np.quantile(own, [0.5, 0.841])
         return cls(references, np.array([middle, max(upper - middle, 0.02)]))
@@ -42,23 +50,32 @@ class Familiarity:
         if not (len(images) and len(self.references)):
             return np.zeros(len(images))
         middle, deviation = self.usual
-        distances = _distances(_embed(images), self._units, skip=0)
+        distances = _distances(Embedder().embed(images), self._units, skip=0)
         return np.asarray(((distances - middle) / (_DEVIATIONS * deviation)).round(3))
+
+    def to_graph(self, photo: "Value") -> "Value":
+        """What `unfamiliarity` does."""
+        graph = photo.graph
+        if not len(self.references):
+            return graph.value(0.0)
+        unit = Embedder().photo_graph(photo).unit_rows()
+        cosines = unit.then("Gemm", graph.rows(self._units), transB=1)
+        nearest = graph.nodes(2, "TopK", cosines, [_neighbour_count(self._units)])[0]
+        middle, deviation = map(float, self.usual)
+        return (1 - middle - nearest.then("ReduceMean", keepdims=0)) / (_DEVIATIONS * deviation)
 
     @cached_property
     def _units(self) -> np.ndarray:
         return unit_rows(self.references)
 
 
-def _embed(images: Sequence[ImageRef]) -> np.ndarray:
-    from wastebench.models.embedding import Embedder
-
-    return Embedder().embed(images)
+def _neighbour_count(units: np.ndarray) -> int:
+    return min(_NEIGHBOURS, len(units) // 8)
 
 
 def _distances(embeddings: np.ndarray, units: np.ndarray, skip: int) -> np.ndarray:
     """The mean cosine distance to the nearest of `units`, after the `skip` very nearest."""
-    wanted = min(_NEIGHBOURS, len(units) // 8)
+    wanted = _neighbour_count(units)
     means = []
     for start in range(0, len(embeddings), _BLOCK_ROWS):
         distances = 1 - unit_rows(embeddings[start : start + _BLOCK_ROWS]) @ units.T

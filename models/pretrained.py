@@ -1,7 +1,6 @@
 """Networks from timm and torchvision, with their published weights or with none if so asked."""
 
 import difflib
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -9,19 +8,11 @@ from safetensors import SafetensorError
 from torch import nn
 
 from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.hub import fetch
+from wastebench.datasets.hub import damaged, fetch
+from wastebench.models.inputs import Input
 
 TORCHVISION = "torchvision/"
 _FROM_NOTHING = "or pass --set pretrained=false to start from random weights"
-
-
-@dataclass(frozen=True)
-class Input:
-    """What a network was trained to be given."""
-
-    side: int
-    mean: tuple[float, ...] = (0.5, 0.5, 0.5)
-    deviation: tuple[float, ...] = (0.25, 0.25, 0.25)
 
 
 class Normalise(nn.Module):
@@ -61,9 +52,7 @@ def create_network(name: str, *, pretrained: bool, classes: int, side: int, **op
     try:
         return timm.create_model(name, pretrained=pretrained, num_classes=classes, **options)
     except SafetensorError as error:
-        raise WastebenchError(
-            f"{_timm_weights(name).resolve()} is damaged. Delete it, and it is downloaded again."
-        ) from error
+        raise damaged(_timm_weights(name)) from error
     except (AssertionError, TypeError, ValueError) as error:
         raise WastebenchError(
             f"timm cannot build {name} for {side} px with these settings ({error})."

@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from safetensors import safe_open
-from torch import nn
 
-from wastebench.datasets.hub import fetch
+from wastebench.datasets.hub import fetch, read_weights
 from wastebench.datasets.process import errors_only, shared
-from wastebench.models.embedding import FrozenNetwork, Tokens
-from wastebench.models.pretrained import Input, Normalise, create_network
+from wastebench.models.embedding import FrozenNetwork
+from wastebench.models.inputs import Input
 from wastebench.models.runtimes import Runtime
-from wastebench.models.seeding import seeded
+
+if TYPE_CHECKING:
+    from torch import nn
 
 ENGLISH, MULTILINGUAL = "siglip", "siglip2"
 WIDTH = 768
@@ -42,20 +41,43 @@ class Siglip(FrozenNetwork):
 
     def __init__(self, version: str, runtime: Runtime | None = None) -> None:
         self._version = version
-        super().__init__(f"{version}-tokens", _INPUT.side, runtime)
+        super().__init__(f"{version}-tokens", _INPUT, _INPUT.side, runtime, is_transcribed=True)
 
-    def load(self) -> tuple[nn.Module, nn.Module]:
-        # timm's transformer runs twice as fast on a CPU as the one that these weights come with.
+    def weights(self) -> dict[str, np.ndarray]:
+        state = {}
+        for name, array in read_weights(self._file("model.safetensors"), "vision_model.").items():
+            for theirs, ours in _TIMM_NAMES.items():
+                name = name.replace(theirs, ours)
+            state[name.removeprefix("vision_model.")] = array
+        state["pos_embed"] = state["pos_embed"][None]
+        for name in [name for name in state if "q_proj" in name]:
+            parts = [state.pop(name.replace("q_proj", f"{part}_proj")) for part in "qkv"]
+            state[name.replace("q_proj", "qkv")] = np.concatenate(parts)
+        for kind in ("weight", "bias"):
+            parts = np.split(state.pop(f"attn_pool.in_proj_{kind}"), [WIDTH])
+            state[f"attn_pool.q.{kind}"], state[f"attn_pool.kv.{kind}"] = parts
+        return state
+
+    def module(self) -> "nn.Module":
+        import torch
+
+        from wastebench.models.backbones.in_torch import Tokens
+        from wastebench.models.pretrained import create_network
+
         with torch.device("meta"):
             network = create_network(
                 "vit_base_patch16_siglip_224", pretrained=False, classes=0, side=self.side
             )
-        network.load_state_dict(self._in_timm_form(), assign=True)
-        return Normalise(_INPUT), Tokens(network)
+        state = {name: torch.from_numpy(array) for name, array in self.weights().items()}
+        network.load_state_dict(state, assign=True)
+        return Tokens(network)
 
     def embed_texts(self, texts: Sequence[str]) -> tuple[np.ndarray, float]:
         """A row for each text, and the factor that turns cosines into logits."""
+        import torch
         from transformers import AutoTokenizer, SiglipTextModel
+
+        from wastebench.models.seeding import seeded
 
         for name in ("tokenizer_config.json", "config.json"):
             self._file(name)
@@ -71,30 +93,13 @@ class Siglip(FrozenNetwork):
             truncation=True,
             return_tensors="pt",
         )
-        with torch.inference_mode(), safe_open(weights, "pt") as stored:
+        with torch.inference_mode():
             rows = model(input_ids=tokens["input_ids"]).pooler_output
-            return rows.numpy(), stored.get_tensor("logit_scale").exp().item()
+        return rows.numpy(), np.exp(read_weights(weights, "logit_scale")["logit_scale"]).item()
 
     def _file(self, name: str) -> Path:
         repository = f"google/{self._version}-base-patch16-224"
         return fetch(repository, name, kind="model", what=f"SigLIP's {name}")
-
-    def _in_timm_form(self) -> dict[str, Any]:
-        state = {}
-        with safe_open(self._file("model.safetensors"), "pt") as stored:
-            for key in filter(lambda key: key.startswith("vision_model."), stored.keys()):
-                name = key.removeprefix("vision_model.")
-                for theirs, ours in _TIMM_NAMES.items():
-                    name = name.replace(theirs, ours)
-                state[name] = stored.get_tensor(key)
-        state["pos_embed"] = state["pos_embed"][None]
-        for name in [name for name in state if "q_proj" in name]:
-            parts = [state.pop(name.replace("q_proj", f"{part}_proj")) for part in "qkv"]
-            state[name.replace("q_proj", "qkv")] = torch.cat(parts)
-        for kind in ("weight", "bias"):
-            joined = state.pop(f"attn_pool.in_proj_{kind}").split([WIDTH, 2 * WIDTH])
-            state[f"attn_pool.q.{kind}"], state[f"attn_pool.kv.{kind}"] = joined
-        return state
 
 
 @shared

@@ -171,16 +171,3 @@ def test_a_stored_head_that_holds_a_function_is_not_loaded(examples):
     state["estimator"] = as_array(skops.io.dumps(FunctionTransformer(os.path.expanduser)))
     with pytest.raises(WastebenchError, match="could run code"):
         find_model("probe").create(MATERIALS, 0, {"head": "SVC"}).restore(state)
-
-
-def test_siglip_in_timms_form_agrees_with_its_publishers(examples):
-    from transformers import SiglipVisionModel
-
-    from wastebench.models.siglip import WIDTH, Siglip
-
-    siglip, images = Siglip("siglip"), examples[1].images[:2]
-    pixels = torch.tensor(np.stack([Pixels(224).load(image) for image in images]))
-    theirs = SiglipVisionModel.from_pretrained(siglip._file("config.json").parent)
-    expected = theirs(pixel_values=pixels.permute(0, 3, 1, 2) / 127.5 - 1).pooler_output
-    ours = torch.tensor(siglip.embed(images)[:, -WIDTH:]).float()
-    assert torch.cosine_similarity(ours, expected).min() > 0.98

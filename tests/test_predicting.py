@@ -8,7 +8,6 @@ import cv2
 import fiftyone as fo
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -19,8 +18,10 @@ from wastebench.datasets import provenance
 from wastebench.datasets.curation.graphics import example_graphics
 from wastebench.datasets.images import decode
 from wastebench.datasets.pixels import ImageRef, Pixels
-from wastebench.models.onnx_export import write_onnx
-from wastebench.models.preprocessing import Squeeze
+from wastebench.models.backbones.in_onnx import runner
+from wastebench.models.graphs.builder import Graph
+from wastebench.models.graphs.export import write_onnx
+from wastebench.models.graphs.photos import squeezed
 
 
 def onnx_session(path):
@@ -62,8 +63,10 @@ def test_new_photos_become_a_dataset_with_strangers_flagged(api, job, tmp_path, 
 def test_the_exported_resizing_is_the_cached_one(height, width):
     photo = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
     cached = Pixels(48).remember(f"00{height}x{width}", Image.fromarray(photo))
-    exported = 255 * Squeeze(48)(torch.tensor(photo).permute(2, 0, 1)[None].float())
-    assert np.array_equal(exported[0].permute(1, 2, 0).round().numpy(), cached)
+    graph = Graph(int8=False)
+    pixels = squeezed(graph.input("photo", np.uint8, ["height", "width", 3]).cast(np.float32), 48)
+    graph.output("pixels", pixels.reshape(1, 48, 48, 3), np.float32, [1, 48, 48, 3])
+    assert np.array_equal(runner(graph.model().SerializeToString())(photo), cached)
     if min(height, width) >= 48:
         means = cv2.resize(photo.astype(np.float32), (48, 48), interpolation=cv2.INTER_AREA)
         assert np.abs(cached - means).max() <= 3

@@ -64,7 +64,7 @@ def test_training_embedding_and_exporting_change_nothing(examples, tmp_path):
     import torch.onnx  # noqa: F401
 
     from wastebench.models.engine import loop  # noqa: F401
-    from wastebench.models.onnx_export import write_onnx
+    from wastebench.models.graphs.export import write_onnx
 
     fitted("lenet", *examples, epochs=1)
     before = state()

@@ -69,7 +69,7 @@ def test_the_dataset_is_an_ordinary_fiftyone_one(job):
 
 
 def test_a_second_run_computes_nothing_again(api, job, drawn, monkeypatch):
-    monkeypatch.setattr(embedding.Embedder, "features", lambda *_: 1 / 0)
+    monkeypatch.setattr(embedding.Embedder, "compute", lambda *_: 1 / 0)
     again = api.run(drawn.folder, name=job.dataset, out=job.report.html.parent)
     assert (again.train.reused, again.ingest.added) == (True, 0)
     assert again.evaluation == job.evaluation

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import cv2
 import numpy as np
@@ -22,8 +22,10 @@ from wastebench.models.engine.hardware import Hardware
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.history import Epoch
 from wastebench.models.inference import layout
-from wastebench.models.preprocessing import Squeeze
 from wastebench.models.seeding import seeded
+
+if TYPE_CHECKING:
+    from wastebench.models.graphs.builder import Value
 
 _THUMBNAIL = (16, 16)
 
@@ -132,8 +134,12 @@ class Network(Adapter):
     def parameter_count(self) -> int:
         return sum(one.numel() for one in self.network.parameters())
 
-    def as_module(self) -> nn.Module:
-        return _Exported(self._rebuilt(self.state()), self.side)
+    def to_graph(self, photo: "Value") -> "Value":
+        from wastebench.models.graphs.photos import squeezed
+        from wastebench.models.graphs.tracing import traced_on_pixels
+
+        module = _Exported(self._rebuilt(self.state()))
+        return traced_on_pixels(module, squeezed(photo, self.side), self.side)
 
     def outputs(
         self, forward: Callable[[torch.Tensor], torch.Tensor], images: Sequence[ImageRef]
@@ -202,9 +208,9 @@ class Network(Adapter):
 
 
 class _Exported(nn.Module):
-    def __init__(self, network: Classifier, side: int) -> None:
+    def __init__(self, network: Classifier) -> None:
         super().__init__()
-        self.squeeze, self.network = Squeeze(side), network
+        self.network = network
 
-    def forward(self, photo: torch.Tensor) -> torch.Tensor:
-        return self.network.calibrated(self.squeeze(photo)).softmax(dim=1)
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        return self.network.calibrated(pixels).softmax(dim=1)

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 import yaml
 from pydantic import Field, JsonValue, model_validator
-from torch import nn
 
 from wastebench.datasets.augmentation.presets import NONE
 from wastebench.datasets.balancing import Rows
@@ -18,16 +16,16 @@ from wastebench.models.contract import (
     Augmentation,
     Examples,
     Settings,
-    as_array,
     load_augmenter,
 )
 from wastebench.models.embedding import BACKBONE, Embedder, FrozenNetwork
 from wastebench.models.frozen.head import LANDMARKS, KernelHead, fit_head
 from wastebench.models.frozen.sklearn_head import SklearnHead, new_estimator
-from wastebench.models.preprocessing import Joined
 from wastebench.models.registry import register_model
-from wastebench.models.runtimes import Runtime, choose_runtime, runtime_like
 from wastebench.models.siglip import ENGLISH, MULTILINGUAL, Siglip
+
+if TYPE_CHECKING:
+    from wastebench.models.graphs.builder import Value
 
 KERNEL = "kernel"
 
@@ -84,7 +82,8 @@ class Probe(Adapter):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.uses_validation = self.settings.head != KERNEL
-        self._use(choose_runtime())
+        self._networks = [self._network(part) for part in self.settings.backbone.split("+")]
+        self.side = self._networks[-1].side
 
     def check_ready(self) -> None:
         if self.settings.head != KERNEL:
@@ -133,24 +132,24 @@ class Probe(Adapter):
         return self._out_of_fold
 
     def state(self) -> dict[str, np.ndarray]:
-        return {**self._head.arrays(), "runtime": as_array(self._networks[0].runtime.name)}
+        return self._head.arrays()
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        arrays = dict(state)
-        self._use(runtime_like(arrays.pop("runtime").tobytes().decode()))
+        # Runs of format 1 also name the runtime that they trained with, which binds them no more.
+        arrays = {name: array for name, array in state.items() if name != "runtime"}
         if self.settings.head == KERNEL:
             self._head = KernelHead(**arrays)  # type: ignore[arg-type]
         else:
             self._head = SklearnHead.from_arrays(arrays, len(self.classes))
 
-    def as_module(self) -> nn.Module:
-        from wastebench.models.frozen.sklearn_onnx import ExportedEstimator
+    def to_graph(self, photo: "Value") -> "Value":
+        from wastebench.models.frozen.head_graphs import estimator_graph, kernel_graph
+        from wastebench.models.graphs.builder import joined
 
-        head = self._head
-        return nn.Sequential(
-            Joined([network.as_module() for network in self._networks]),
-            ExportedEstimator(head) if isinstance(head, SklearnHead) else _ExportedKernel(head),
-        )
+        embedding = joined([network.photo_graph(photo) for network in self._networks], axis=1)
+        if isinstance(self._head, SklearnHead):
+            return estimator_graph(self._head, embedding)
+        return kernel_graph(self._head, embedding)
 
     def parameter_count(self) -> int:
         head = self._head.weights.size if isinstance(self._head, KernelHead) else 0
@@ -160,20 +159,13 @@ class Probe(Adapter):
         head = "A calibrated kernel head" if self.settings.head == KERNEL else self.settings.head
         names = [part.partition("@")[0] for part in self.settings.backbone.split("+")]
         backbones = " and ".join("DINOv2-S" if name == BACKBONE else name for name in names)
-        return f"{head} on frozen {backbones} embeddings ({self._networks[0].runtime.name})."
+        return f"{head} on frozen {backbones} embeddings ({self._networks[0].runtime.precision})."
 
-    def _use(self, runtime: Runtime) -> None:
-        self._networks: list[FrozenNetwork] = []
-        for part in self.settings.backbone.split("+"):
-            name, _, side = part.partition("@")
-            self._networks.append(
-                Siglip(name, runtime)
-                if name in (ENGLISH, MULTILINGUAL)
-                else Embedder(
-                    runtime, backbone=name, side=int(side) if side else self.settings.size
-                )
-            )
-        self.side = self._networks[-1].side
+    def _network(self, typed: str) -> FrozenNetwork:
+        name, _, side = typed.partition("@")
+        if name in (ENGLISH, MULTILINGUAL):
+            return Siglip(name)
+        return Embedder(backbone=name, side=int(side) if side else self.settings.size)
 
     def _embed(self, images: Sequence[ImageRef]) -> np.ndarray:
         return _side_by_side([network.embed(images) for network in self._networks])
@@ -188,18 +180,3 @@ class Probe(Adapter):
 def _side_by_side(blocks: Sequence[np.ndarray]) -> np.ndarray:
     """A lone block is not copied, since it may be large."""
     return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
-
-
-class _ExportedKernel(nn.Module):
-    def __init__(self, head: KernelHead) -> None:
-        super().__init__()
-        arrays = head.arrays() | {"landmarks": head.unit_landmarks(np.float64)}
-        # The weights are large and nearly cancel, so the head keeps its double precision.
-        self.head = nn.ParameterDict({k: torch.tensor(v).double() for k, v in arrays.items()})
-
-    def forward(self, embedding: torch.Tensor) -> torch.Tensor:
-        head = self.head
-        standard = (embedding.double() - head["mean"]) / head["deviation"]
-        cosines = standard / standard.square().sum().sqrt() @ head["landmarks"].T
-        scores = (head["gamma"] * (cosines - 1)).exp() @ head["weights"] + head["offsets"]
-        return scores.float().softmax(dim=1)

@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import torch
 from scipy.special import softmax
-from torch import nn
 
 from wastebench.datasets.curation.neighbours import unit_rows
 from wastebench.datasets.pixels import ImageRef
 from wastebench.datasets.taxonomy.published import english_name
-from wastebench.models.contract import Adapter, Examples, Settings, as_array
+from wastebench.models.contract import Adapter, Examples, Settings
 from wastebench.models.registry import register_model
-from wastebench.models.runtimes import runtime_like
 from wastebench.models.siglip import ENGLISH, MULTILINGUAL, WIDTH, Siglip
+
+if TYPE_CHECKING:
+    from wastebench.models.graphs.builder import Value
 
 _PROMPTS = ("a photo of {}.", "a photo of {} waste.", "a photo of a discarded item: {}.")
 
@@ -59,23 +59,14 @@ class ZeroShot(Adapter):
         return softmax(pictures.astype(np.float64) @ self._text_embeddings.T, axis=1)
 
     def state(self) -> dict[str, np.ndarray]:
-        return {"meanings": self._text_embeddings, "runtime": as_array(self._siglip.runtime.name)}
+        return {"meanings": self._text_embeddings}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self._text_embeddings = state["meanings"]
-        self._siglip = Siglip(self._version, runtime_like(state["runtime"].tobytes().decode()))
 
     def parameter_count(self) -> int:
         return self._siglip.parameter_count()
 
-    def as_module(self) -> nn.Module:
-        return nn.Sequential(self._siglip.as_module(), _Match(self._text_embeddings))
-
-
-class _Match(nn.Module):
-    def __init__(self, meanings: np.ndarray) -> None:
-        super().__init__()
-        self.meanings = nn.Buffer(torch.tensor(meanings))
-
-    def forward(self, embeddings: torch.Tensor) -> torch.Tensor:
-        return (nn.functional.normalize(embeddings[:, -WIDTH:]) @ self.meanings.T).softmax(dim=1)
+    def to_graph(self, photo: "Value") -> "Value":
+        picture = self._siglip.photo_graph(photo).part(-WIDTH, axis=1).unit_rows()
+        return (picture @ self._text_embeddings.T.astype(np.float32)).then("Softmax")

@@ -1,6 +1,7 @@
 """Writing an ONNX graph as arithmetic on values."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partialmethod
 from typing import Any
@@ -68,10 +69,16 @@ class Graph:
             self._graph.node.append(helper.make_node(operator, names, outputs, **attributes))
         return [self._known[key] for key in keys]
 
-    def include(self, model: onnx.ModelProto, given: "Value") -> list["Value"]:
-        """The outputs of another model, whose one input is `given`."""
-        inner = compose.add_prefix_graph(model.graph, f"{len(self._graph.node)}.")
-        ties = {one.name: self.value(numpy_helper.to_array(one)) for one in inner.initializer}
+    def include(
+        self, model: onnx.ModelProto, given: "Value", instead: Mapping[str, "Value"] | None = None
+    ) -> list["Value"]:
+        """The outputs of a model whose one input is `given`, with values `instead` of constants."""
+        prefix, replaced = f"{len(self._graph.node)}.", instead or {}
+        inner = compose.add_prefix_graph(model.graph, prefix)
+        ties = {
+            prefix + one.name: replaced.get(one.name) or self.value(numpy_helper.to_array(one))
+            for one in model.graph.initializer
+        }
         for name, value in (ties | {inner.input[0].name: given}).items():
             self._graph.node.append(helper.make_node("Identity", [value.name], [name]))
         for node in inner.node:

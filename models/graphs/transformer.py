@@ -98,7 +98,12 @@ class Transformer:
         return tokens.then("LayerNormalization", scale, shift, epsilon=1e-6)
 
     def _linear(
-        self, tokens: Value, name: str, rounds: bool, gain_name: str = "", sizes: Value | None = None
+        self,
+        tokens: Value,
+        name: str,
+        rounds: bool,
+        gain_name: str = "",
+        sizes: Value | None = None,
     ) -> Value:
         weight = self._weights[f"{name}.weight"]
         gain = self._weights.get(gain_name, np.ones(1, np.float32))

@@ -76,7 +76,7 @@ def export(name: str, path: str | Path, **options: Unpack[ExportOptions]) -> Exp
 
 
 def _export_model(store: Store, run: Run, target: Path, trust: bool) -> Exported:
-    from wastebench.models.onnx_export import is_our_onnx, write_onnx
+    from wastebench.models.graphs.export import is_our_onnx, write_onnx
 
     with store.guard().writing(target, is_our_onnx) as draft:
         model = load_model(run, model_folder(store, run), trust=trust)

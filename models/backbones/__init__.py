@@ -1,0 +1,1 @@
+"""The two ways in which a frozen network is run."""
