@@ -70,6 +70,8 @@ def holds(now, then):
     """Later versions may show more, and never less."""
     if isinstance(then, dict):
         return all(key in now and holds(now[key], then[key]) for key in then)
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
     return now == then
 
 
