@@ -13,8 +13,9 @@ from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.items import fingerprint
 from wastebench.datasets.runs import IMPORTED, TESTED, Run
 from wastebench.evaluation.changes import Reconciled
+from wastebench.evaluation.leads import Duel, Judged, Leads, judge
 from wastebench.evaluation.scoring import Evaluation
-from wastebench.evaluation.statistics import LEVEL, Paired, compare_paired, holm
+from wastebench.evaluation.statistics import Paired
 from wastebench.models.history import History
 
 _LAST_EPOCHS = 10
@@ -102,6 +103,11 @@ class Difference(Paired):
     corrected_p: float
     over_folds: Spread | None
     verdict: str
+    """On accuracy, which the fields above are about."""
+    macro_f1: Judged
+    macro_f1_verdict: str
+    recall: dict[str, Judged]
+    """For each class that has items among those that both held out."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +143,7 @@ def compare_runs(dataset: str, scored: Sequence[Scored]) -> Comparison:
             "compared on the items that both held out, if there are any."
         )
     entries = [_entry(one, tested[one.run.name], ranked) for one in ranked]
-    return Comparison(dataset, entries, _differences(pairs, tested), notes)
+    return Comparison(dataset, entries, _differences(pairs, tested, ranked[0].found.classes), notes)
 
 
 def _entry(one: Scored, tested: pd.DataFrame, everyone: Sequence[Scored]) -> Entry:
@@ -168,39 +174,46 @@ def _entry(one: Scored, tested: pd.DataFrame, everyone: Sequence[Scored]) -> Ent
 
 
 def _differences(
-    pairs: Sequence[tuple[str, str, pd.Index]], tested: dict[str, pd.DataFrame]
+    pairs: Sequence[tuple[str, str, pd.Index]], tested: dict[str, pd.DataFrame], classes: list[str]
 ) -> list[Difference]:
+    numbers = pd.Index(classes).get_indexer
     tables = [(tested[a].loc[shared], tested[b].loc[shared]) for a, b, shared in pairs]
-    tests = [
-        compare_paired(
-            first["right"].to_numpy(),
-            second["right"].to_numpy(),
+    duels = [
+        Duel(
+            numbers(first["predicted"])[None],
+            numbers(second["predicted"])[None],
+            numbers(first["truth"]),
             first["group"].to_numpy(str),
-            confidence=1 - LEVEL / len(pairs),
         )
         for first, second in tables
     ]
-    found = []
-    for (a, b, shared), (first, second), test, p in zip(
-        pairs, tables, tests, holm([test.p for test in tests]), strict=True
-    ):
-        by_fold = (first["right"].astype(int) - second["right"]).groupby(first["part"]).mean()
-        found.append(
-            Difference(
-                **vars(test),
-                first=a,
-                second=b,
-                count=len(shared),
-                corrected_p=p,
-                over_folds=Spread.of(by_fold.tolist()),
-                verdict=_verdict(a, b, test, p, len(shared)),
-            )
-        )
-    return found
+    return [
+        _difference(a, b, *both, leads)
+        for (a, b, _), both, leads in zip(pairs, tables, judge(duels, classes), strict=True)
+    ]
 
 
-def _verdict(first: str, second: str, test: Paired, p: float, count: int) -> str:
-    if p >= LEVEL:
+def _difference(
+    a: str, b: str, first: pd.DataFrame, second: pd.DataFrame, leads: Leads
+) -> Difference:
+    ahead = first["right"].astype(int) - second["right"]
+    return Difference(
+        **vars(leads.accuracy),
+        first_only=int((ahead > 0).sum()),
+        second_only=int((ahead < 0).sum()),
+        first=a,
+        second=b,
+        count=len(ahead),
+        over_folds=Spread.of(ahead.groupby(first["part"]).mean().tolist()),
+        verdict=_verdict(a, b, leads.accuracy, len(ahead)),
+        macro_f1=leads.macro_f1,
+        macro_f1_verdict=_verdict(a, b, leads.macro_f1, len(ahead)),
+        recall=leads.recall,
+    )
+
+
+def _verdict(first: str, second: str, lead: Judged, count: int) -> str:
+    if not lead.is_real:
         return f"{counted(count, 'test item')} cannot tell {first} from {second}."
-    winner, loser = (first, second) if test.difference > 0 else (second, first)
-    return f"{winner} beats {loser}, by {100 * abs(test.difference):.1f} points."
+    winner, loser = (first, second) if lead.difference > 0 else (second, first)
+    return f"{winner} beats {loser}, by {100 * abs(lead.difference):.1f} points."

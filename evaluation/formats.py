@@ -20,6 +20,15 @@ def interval(bounds: tuple[float, float]) -> str:
     return f"{percent(bounds[0])} to {percent(bounds[1])}"
 
 
+def points(difference: float) -> str:
+    """A difference between two shares, with its sign."""
+    return f"{100 * difference:+z.1f}"
+
+
+def points_interval(bounds: tuple[float, float]) -> str:
+    return f"{points(bounds[0])} to {points(bounds[1])}"
+
+
 def with_interval(found: Accuracy) -> str:
     return f"{percent(found.accuracy)} ({interval(found.accuracy_interval)})"
 

@@ -37,14 +37,20 @@ class Tallies:
         actual, called, hits = self.totals
         return class_f1(actual - self.actual, called - self.called, hits - self.hits).mean(axis=1)
 
-    def steps(self) -> tuple[float, float]:
-        """How far macro F1 could fall with one more group that is wrong, and rise with one that
-        is right. The group is as large as its class's usually are."""
+    @property
+    def group_sizes(self) -> np.ndarray:
+        """For each class, the size of the group that its average item is in."""
+        return np.asarray(np.square(self.actual).sum(axis=0) / self.actual.sum(axis=0))
+
+    def steps(self, size: np.ndarray | int = 1) -> tuple[float, float]:
+        """How far macro F1 could fall with `size` more items of one class that are wrong, and
+        rise with as many that are right. Each class may have a size of its own."""
         actual, called, hits = self.totals
-        size, now = np.square(self.actual).sum(axis=0) / actual, class_f1(actual, called, hits)
+        now = class_f1(actual, called, hits)
         missed = now - class_f1(actual + size, called, hits)
-        # The group is taken for some other class, which loses precision.
-        mistaken = (now - class_f1(actual, called + size[:, None], hits)) * (1 - np.eye(len(now)))
+        # They are taken for some other class, which loses precision.
+        mistaken = now - class_f1(actual, called + np.reshape(size, (-1, 1)), hits)
+        mistaken = mistaken * (1 - np.eye(len(now)))
         found = class_f1(actual + size, called + size, hits + size) - now
         fall = (missed + mistaken.max(axis=1)).max()
         return float(fall / len(now)), float(found.max() / len(now))
@@ -82,7 +88,7 @@ def macro_f1_interval(
         return 0.0, 1.0
     few_groups = (special.stdtrit(count - 1, tail) / special.ndtri(tail)) ** 2
     variance = jackknife_variance(tallies.without_each_group()) * few_groups
-    fall, rise = tallies.steps()
+    fall, rise = tallies.steps(tallies.group_sizes)
     low = _beta_quantile(figure - fall, variance + fall**2, tail)
     high = _beta_quantile(figure + rise, variance + rise**2, 1 - tail)
     return min(low, figure), max(high, figure)

@@ -8,8 +8,10 @@ import numpy as np
 import scipy
 
 from wastebench.datasets.process import warning_filter
+from wastebench.evaluation.macro_f1 import Tallies, class_f1, jackknife_variance
 
 LEVEL = 0.05
+_SWAPS, _SWAPS_AT_ONCE = 10_000, 1000
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -57,11 +59,15 @@ def compare_groups(groups: Sequence[Sequence[float]]) -> GroupTests:
 
 
 @dataclass(frozen=True)
-class Paired:
+class Lead:
     difference: float
-    """The first's accuracy less the second's."""
+    """The first's figure less the second's."""
     interval: tuple[float, float]
     p: float
+
+
+@dataclass(frozen=True)
+class Paired(Lead):
     first_only: int
     """Items that only the first got right."""
     second_only: int
@@ -71,15 +77,74 @@ def compare_paired(
     first: np.ndarray, second: np.ndarray, groups: np.ndarray, confidence: float = 1 - LEVEL
 ) -> Paired:
     """Two models' hits on the same items, with each group as one piece of evidence."""
-    group = np.unique(groups, return_inverse=True)[1]
-    leads = np.bincount(group, first.astype(int) - second).astype(int)
     return Paired(
-        difference=float(leads.sum() / len(first)),
-        interval=_lead_interval(leads, np.bincount(group), confidence),
-        p=_sign_flip_p(leads),
+        **vars(compare_hits(first[None], second[None], groups, confidence)),
         first_only=int((first & ~second).sum()),
         second_only=int((second & ~first).sum()),
     )
+
+
+def compare_hits(
+    first: np.ndarray, second: np.ndarray, groups: np.ndarray, confidence: float = 1 - LEVEL
+) -> Lead:
+    """The lead in the mean share of hits. Each model has a row of hits for each seed. A group is
+    one piece of evidence, however many seeds answered it."""
+    group = np.unique(groups, return_inverse=True)[1]
+    leads = np.bincount(group, first.sum(axis=0) - second.sum(axis=0)).astype(int)
+    return Lead(
+        difference=float(leads.sum() / first.size),
+        interval=_lead_interval(leads / len(first), np.bincount(group), confidence),
+        p=_sign_flip_p(leads),
+    )
+
+
+def compare_macro_f1(
+    first: np.ndarray,
+    second: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    confidence: float = 1 - LEVEL,
+) -> Lead:
+    """The lead in mean macro F1. Each model has a row of answers for each seed.
+
+    The interval is a t interval from a jackknife over groups. As that of accuracy does, it counts
+    one more disagreement each way.
+    """
+    ours, theirs = ([Tallies.of(labels, row, groups) for row in rows] for rows in (first, second))
+    pairs = list(zip(ours, theirs, strict=True))
+    difference = float(np.mean([a.macro_f1 - b.macro_f1 for a, b in pairs]))
+    without_each = np.mean([a.without_each_group() - b.without_each_group() for a, b in pairs], 0)
+    if len(without_each) < 2:
+        return Lead(difference, (-1.0, 1.0), 1.0)
+    step = np.mean([max(one.steps()) for one in ours + theirs])
+    deviation = np.sqrt(jackknife_variance(without_each) + 2 * step**2)
+    reach = float(scipy.special.stdtrit(len(without_each) - 1, (1 + confidence) / 2) * deviation)
+    # Enough swaps that a p-value can still be small after its correction.
+    swaps = max(_SWAPS, round(10 / (1 - confidence)))
+    bounds = max(-1.0, difference - reach), min(1.0, difference + reach)
+    return Lead(difference, bounds, _swapping_p(pairs, difference, swaps))
+
+
+def _swapping_p(pairs: Sequence[tuple[Tallies, Tallies]], difference: float, swaps: int) -> float:
+    """The chance of so large a lead in macro F1 if each group's answers could as well have been
+    the other model's, from random swaps. The seed is fixed, so that a verdict repeats."""
+    actual = pairs[0][0].actual.sum(axis=0)
+    # By model, group, kind of count, seed and class.
+    counts = np.array([[(one.called, one.hits) for one in pair] for pair in pairs])
+    ours, theirs = counts.transpose(1, 3, 2, 0, 4)
+    moves = (theirs - ours).reshape(len(ours), -1).astype(np.float32)
+    moves, our_totals, their_totals = moves[moves.any(axis=1)], ours.sum(0), theirs.sum(0)
+
+    def macro_f1(totals: np.ndarray) -> np.ndarray:
+        return np.asarray(class_f1(actual, totals[:, 0], totals[:, 1]).mean(axis=(1, 2)))
+
+    rng, as_large = np.random.default_rng(0), []
+    for _ in range(0, swaps, _SWAPS_AT_ONCE):
+        is_swapped = rng.integers(2, size=(_SWAPS_AT_ONCE, len(moves)), dtype=bool)
+        moved = (is_swapped.astype(np.float32) @ moves).reshape(-1, *our_totals.shape)
+        leads = macro_f1(our_totals + moved) - macro_f1(their_totals - moved)
+        as_large.append(np.abs(leads) >= abs(difference) - 1e-12)
+    return float((np.sum(as_large) + 1) / (np.size(as_large) + 1))
 
 
 def _sign_flip_p(leads: np.ndarray) -> float:

@@ -1,38 +1,42 @@
 """The report on several runs."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from wastebench.datasets.errors import counted, listing
-from wastebench.evaluation.comparison import Comparison, Scored, Spread
+from wastebench.evaluation.comparison import Comparison, Scored
 from wastebench.evaluation.formats import (
     decimal,
     describe_point,
     duration,
     interval,
-    p_value,
     percent,
     shown_settings,
+)
+from wastebench.evaluation.report.differences import (
+    ABSENT,
+    conclusion,
+    difference_tables,
+    of_columns,
+    spread_cell,
 )
 from wastebench.evaluation.report.document import (
     Block,
     Document,
     Figure,
     Headline,
-    Picture,
+    Photos,
     Section,
-    Strips,
     Table,
     Text,
 )
 from wastebench.evaluation.report.plots import COLOURS, interval_plot, plotting
 from wastebench.evaluation.report.sections.classes import CLASS_FIGURES
 from wastebench.evaluation.report.thumbnails import thumbnails
-from wastebench.evaluation.statistics import LEVEL
 
-_ABSENT = "–"
-_SHOWN, _ACROSS = 16, 8
+_SHOWN = 18
 
 
 def comparison_document(comparison: Comparison, scored: Sequence[Scored]) -> Document:
@@ -58,7 +62,7 @@ def comparison_document(comparison: Comparison, scored: Sequence[Scored]) -> Doc
             Section(
                 "differences",
                 "Differences",
-                [difference_table(comparison), *_disagreements(ranked)],
+                [*difference_tables(comparison), *_disagreements(ranked)],
             ),
             Section(
                 "by-class",
@@ -74,24 +78,10 @@ def comparison_document(comparison: Comparison, scored: Sequence[Scored]) -> Doc
                 f"accuracy of {best.run}",
                 f"95% interval {interval(best.evaluation.accuracy_interval)}",
             ),
+            Headline(percent(best.evaluation.baseline), "by guessing", "always the largest class"),
             Headline(f"{best.evaluation.count:,}", "test items", ranked[0].run.split.describe()),
         ],
     )
-
-
-def conclusion(comparison: Comparison) -> str:
-    best = comparison.runs[0].run
-    highest = comparison.runs[0].evaluation.accuracy
-    top = [one.run for one in comparison.runs if one.evaluation.accuracy == highest]
-    own = [one for one in comparison.differences if one.first == best]
-    beaten = [one.second for one in own if one.corrected_p < LEVEL and one.difference > 0]
-    level = [one.second for one in own if one.corrected_p >= LEVEL]
-    sentences = [
-        f"{listing(top)} {'share' if top[1:] else 'has'} the highest accuracy.",
-        beaten and f"{best if top[1:] else 'It'} beats {listing(beaten)}.",
-        level and f"The data cannot tell {best if top[1:] else 'it'} from {listing(level)}.",
-    ]
-    return " ".join(sentence for sentence in sentences if sentence)
 
 
 def summary_table(comparison: Comparison) -> Table:
@@ -101,41 +91,14 @@ def summary_table(comparison: Comparison) -> Table:
         "Items": [f"{one.evaluation.count:,}" for one in entries],
         "Accuracy": [percent(one.evaluation.accuracy) for one in entries],
         "95% interval": [interval(one.evaluation.accuracy_interval) for one in entries],
+        "Largest class": [percent(one.evaluation.baseline) for one in entries],
         "Macro F1": [percent(one.evaluation.macro_f1) for one in entries],
+        "Its interval": [interval(one.evaluation.macro_f1_interval) for one in entries],
         "Log loss": [decimal(one.evaluation.log_loss) for one in entries],
-        "Over folds": [_spread(one.over_folds) for one in entries],
-        "Over seeds": [_spread(one.over_seeds) for one in entries],
+        "Over folds": [spread_cell(one.over_folds) for one in entries],
+        "Over seeds": [spread_cell(one.over_seeds) for one in entries],
     }
-    return _of_columns("summary", "Accuracy", columns)
-
-
-def difference_table(comparison: Comparison) -> Table:
-    found = comparison.differences
-    columns = {
-        "Verdict": [one.verdict for one in found],
-        "Lead, points": [f"{100 * one.difference:.1f}" for one in found],
-        "Interval": [" to ".join(f"{100 * end:.1f}" for end in one.interval) for one in found],
-        "Right alone": [f"{one.first_only} and {one.second_only}" for one in found],
-        "Corrected p": [p_value(one.corrected_p) for one in found],
-        "Over folds": [_spread(one.over_folds) for one in found],
-    }
-    note = (
-        "Each pair is compared item by item, with a split group as one piece of evidence. The "
-        f"p-values and the 95% intervals are corrected for {counted(len(found), 'comparison')}. "
-        "They cover the luck of the test items; for the luck of training, compare runs with "
-        "several seeds."
-    )
-    return _of_columns("pairs", "Pairs of runs", columns, note)
-
-
-def _of_columns(name: str, title: str, columns: dict[str, list[str]], note: str = "") -> Table:
-    """Without the columns that no run has a figure for."""
-    filled = {key: cells for key, cells in columns.items() if set(cells) != {_ABSENT}}
-    return Table(name, title, list(filled), list(zip(*filled.values(), strict=True)), note)
-
-
-def _spread(spread: Spread | None) -> str:
-    return f"{100 * spread.mean:.1f} ± {100 * spread.deviation:.1f}" if spread else _ABSENT
+    return of_columns("summary", "Accuracy", columns)
 
 
 def _means(comparison: Comparison) -> Table:
@@ -172,7 +135,7 @@ def _by_class(comparison: Comparison, title: str) -> Table:
 def _cost(comparison: Comparison) -> list[Table]:
     def column(figure: str, show: Callable[[Any], str]) -> list[str]:
         values = (getattr(entry, figure) for entry in comparison.runs)
-        return [_ABSENT if value is None else show(value) for value in values]
+        return [ABSENT if value is None else show(value) for value in values]
 
     columns = {
         "Run": column("run", str),
@@ -189,7 +152,7 @@ def _cost(comparison: Comparison) -> list[Table]:
         "pixels, when the run was trained. Late figures are means on the validation items over the "
         f"last ten epochs, or all if there were fewer. Hardware: {machines or 'not known'}."
     )
-    table = _of_columns("cost", "Size and time", columns, note)
+    table = of_columns("cost", "Size and time", columns, note)
     return [table] if table.header[1:] else []
 
 
@@ -246,13 +209,12 @@ def _disagreements(ranked: Sequence[Scored]) -> list[Block]:
     differing = both[both["predicted"] != both["other"]].sort_values("content_hash")
     shown = differing.head(_SHOWN)
     pictures = [
-        Picture(photo.source, str(row.truth), f"{row.predicted} / {row.other}")
+        replace(photo, title=str(row.truth), detail=f"{row.predicted} / {row.other}")
         for photo, row in zip(thumbnails(shown), shown.itertuples(), strict=True)
     ]
     a, b = (one.run.name for one in ranked[:2])
-    rows = [pictures[at : at + _ACROSS] for at in range(0, len(pictures), _ACROSS)]
     note = (
         f"{len(shown)} of {counted(len(differing), 'item')}, with the label and then each run's "
-        "answer."
+        "answer"
     )
-    return [Strips(f"Where {a} and {b} disagree", note, rows)] if rows else []
+    return [Photos(f"Where {a} and {b} disagree", note, pictures)] if pictures else []
