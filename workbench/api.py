@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from wastebench.commands.audit import audit
+from wastebench.commands.balancing import balancing
 from wastebench.commands.browse import browse
 from wastebench.commands.clean import clean
 from wastebench.commands.compare import compare
@@ -42,6 +43,7 @@ _LOADED_ON_USE = ("reproduce", "robustness", "tune")
 
 __all__ = [
     "audit",
+    "balancing",
     "browse",
     "clean",
     "compare",

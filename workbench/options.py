@@ -104,7 +104,7 @@ class Augment(TypedDict, total=False):
     ]
 
 
-class ModelOptions(Labels, Seed, Budget, Augment, total=False):
+class Model(Labels, Seed, Budget, Augment, total=False):
     model: Annotated[
         str | None,
         Option(
@@ -112,6 +112,9 @@ class ModelOptions(Labels, Seed, Budget, Augment, total=False):
             "frozen:NAME, ensemble:RUN,RUN or module:Class."
         ),
     ]
+
+
+class ModelOptions(Model, total=False):
     balance: Annotated[str | None, Option("none, ros, smote or weights.")]
 
 
@@ -253,6 +256,10 @@ class ReportOptions(CompareOptions, total=False):
         Several, Option("Look closely at these mistakes.", "A:B", typed="repeated")
     ]
     explain: Annotated[Several, Option("Look closely at this photo.", "PHOTO", typed="repeated")]
+
+
+class BalancingOptions(Model, Out, Ray, total=False):
+    seeds: Annotated[int, Option("How many seeds to try, counting from --seed.", "N", default=3)]
 
 
 class RobustnessOptions(OldRun, Trust, Out, Ray, total=False):

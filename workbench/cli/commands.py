@@ -118,6 +118,12 @@ _add(
     NAME,
 )
 _add(
+    "balancing",
+    "Say whether class weights, ROS or SMOTE help.",
+    options.BalancingOptions,
+    NAME,
+)
+_add(
     "robustness", "Score a run on edited photos or on other data.", options.RobustnessOptions, NAME
 )
 _add(

@@ -159,12 +159,17 @@ class Task:
                 save(run, folder)
                 load_familiarity(folder, lambda: self.examples.where(learnt_from(run, record.rows)))
             predictions.save_record(store, run, record)
-            now_tested = self.originals["tested"] | self.originals["item"].isin(tested["item"])
-            predictions.save_originals(store, self.originals.assign(tested=now_tested))
+            self.note_tested(roles == TESTED)
             store.state.runs.append(run)
             store.save_state()
             publish(store, run)
         return run
+
+    def note_tested(self, chosen: np.ndarray) -> None:
+        """Remember that a score on these rows has been shown."""
+        is_new = self.originals["item"].isin(self.rows["item"][chosen])
+        now_tested = self.originals["tested"] | is_new
+        predictions.save_originals(self.store, self.originals.assign(tested=now_tested))
 
 
 def reuse(store: Store, wanted: Run, will_do: Callable[[Run], bool]) -> Run | None:
