@@ -8,8 +8,7 @@ import pytest
 
 from helpers import draw_into, drawing, edit, encoded, resave, stored, write
 from spies import Meddler
-from wastebench import WastebenchError
-from wastebench.commands import audit
+from wastebench import WastebenchError, scores
 from wastebench.datasets.taxonomy.renaming import destinations, renamings
 from wastebench.runs import task
 
@@ -190,8 +189,8 @@ def test_a_dataset_deleted_during_a_training_gives_one_message(api, first, name)
 
 
 def test_a_result_is_reused_only_under_the_same_code(api, source, name, monkeypatch):
-    calls, judge = [], audit.scored
-    monkeypatch.setattr(audit, "scored", lambda *given: calls.append(1) or judge(*given))
+    calls, judge = [], scores.scored
+    monkeypatch.setattr(scores, "scored", lambda *given: calls.append(1) or judge(*given))
     api.run(source, name=name)
     assert api.run(source, name=name).train.reused
     assert len(calls) == 1
@@ -199,7 +198,7 @@ def test_a_result_is_reused_only_under_the_same_code(api, source, name, monkeypa
     assert (job.run, job.train.reused, len(calls)) == ("probe-2", False, 2)
 
     monkeypatch.setattr(task, "training_digest", lambda: "edited")
-    monkeypatch.setattr(audit, "audit_digest", lambda: "edited")
+    monkeypatch.setattr(scores, "audit_digest", lambda: "edited")
     job = api.run(source, name=name, run="mine")
     assert (job.train.reused, len(calls)) == (False, 3)
     assert not api.train(name, run="mine", force=True).reused

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wastebench.datasets.cache import Memory
+from wastebench.datasets.curation.baseline import Baseline
 from wastebench.datasets.curation.opinion import Opinion
 from wastebench.datasets.curation.traits import Traits, traits_of
 from wastebench.datasets.items import images_of
@@ -27,13 +28,23 @@ class Evidence:
         items: The readable items, with their groups.
         network: Gives the embeddings.
         memory: What an earlier audit measured.
+        baseline: If it is that of an update, `items` are only those that were added.
+        classes: The whole dataset's. By default, those of `items`.
     """
 
-    def __init__(self, items: pd.DataFrame, network: Network, memory: Memory | None = None) -> None:
+    def __init__(
+        self,
+        items: pd.DataFrame,
+        network: Network,
+        memory: Memory | None = None,
+        baseline: Baseline | None = None,
+        classes: Sequence[str] | None = None,
+    ) -> None:
         self.items, self.network, self.memory = items, network, memory or Memory()
+        self.baseline = baseline or Baseline()
         self.images = images_of(items)
         self.groups = items["shot_group"].to_numpy(str)
-        self.classes = in_natural_order(items["label"].dropna())
+        self.classes = in_natural_order(items["label"].dropna() if classes is None else classes)
         self.labels = pd.Index(self.classes).get_indexer(items["label"])
         """Places in `classes`, and -1 for no label."""
         self.overlaps: list[tuple[str, str, float]] | None = None
@@ -56,10 +67,12 @@ class Evidence:
     def opinion(self) -> Opinion | None:
         """A fit with a row for each labelled item, or None if there is nothing to tell apart."""
         labelled = self.labels >= 0
-        if len(self.classes) < 2 or len(set(self.groups[labelled])) < 2:
+        [objects] = self.baseline.fixed("objects", lambda: [len(set(self.groups[labelled]))])
+        if len(self.classes) < 2 or objects < 2 or not labelled.any():
             return None
         embeddings = self.embeddings if labelled.all() else self.embeddings[labelled]
-        return Opinion(embeddings, self.network.identity(embeddings), self.labels[labelled])
+        subjects = self.network.identity(embeddings)
+        return Opinion(embeddings, subjects, self.labels[labelled], self.baseline)
 
 
 class Finding:
@@ -72,6 +85,8 @@ class Finding:
         order: Its place in lists. The built-in ones run from 10 to 160.
         fields: The columns that `score` gives, as `float`, `int`, `bool`, `str` or `list`.
         inputs: The columns that `score` depends on. It runs again when one of them changes.
+        updates: Whether `score` may be given only the few items that were added to a large set.
+            It then judges each item alone, or learns of the others through `evidence.baseline`.
         queue: The column that sorts its queue, and whether the worst are the highest.
         scope: Which items can have it. "asked" leaves out lesser copies and the items that a
             person has kept or set aside, and "unconfirmed" also those that a person has labelled.
@@ -86,6 +101,7 @@ class Finding:
     order: ClassVar[float] = 200
     fields: ClassVar[Mapping[str, type]] = {}
     inputs: ClassVar[tuple[str, ...]] = ("content_hash",)
+    updates: ClassVar[bool] = False
     queue: ClassVar[tuple[str, bool]] = ("name", False)
     scope: ClassVar[Literal["asked", "unconfirmed", "undecided", "in_use", "any"]] = "asked"
     needs_review: ClassVar[bool] = True

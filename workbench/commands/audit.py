@@ -5,15 +5,12 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from wastebench.command import command
-from wastebench.datasets.curation.finding import Evidence
-from wastebench.datasets.curation.findings import findings, scored
 from wastebench.datasets.curation.overview import dataset_warnings
 from wastebench.datasets.decisions import with_edits_logged
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import (
     LABEL_CONFLICT,
     counts,
-    fingerprint,
     images_of,
     readable,
     with_issue,
@@ -23,8 +20,8 @@ from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.views import save_views
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.groups import update_groups
-from wastebench.models.provenance import audit_digest
 from wastebench.options import AuditOptions
+from wastebench.scores import update_scores
 from wastebench.startup import open_for_models
 
 
@@ -67,7 +64,7 @@ def audit(name: str, **options: Unpack[AuditOptions]) -> Audited:
         update_groups(store, force=force)
         # Edits made in FiftyOne are logged first, with what the audit thought until now.
         store.write(before := store.items(), with_edits_logged(before))
-        _update_scores(store, force)
+        update_scores(store, force=force)
         items = settle(store)
         save_views(store, store.state.runs[-1] if store.state.runs else None)
     usable = readable(items)
@@ -84,33 +81,6 @@ def audit(name: str, **options: Unpack[AuditOptions]) -> Audited:
         warnings=dataset_warnings(items, store.state.overlaps),
         suggested=counts(usable["suggested_label"][usable["label"].isna()]),
     )
-
-
-def _update_scores(store: Store, force: bool) -> None:
-    """Store the scores of each finding whose inputs or code have changed."""
-    from wastebench.models.embedding import Embedder
-
-    items, done = readable(store.items()).sort_values(["content_hash", "name"]), store.state.done
-    kinds = [kind for kind in findings().values() if kind.fields]
-    digests = {
-        one: audit_digest() + fingerprint(items[list(one)])
-        for one in {kind.inputs for kind in kinds}
-    }
-    due = [
-        kind for kind in kinds if force or done.get(f"score {kind.name}") != digests[kind.inputs]
-    ]
-    if items.empty or not due:
-        return
-    evidence = Evidence(items, Embedder(), store.memory)
-    found = scored(evidence, due)
-    if [kind for kind in due if done.pop(f"score {kind.name}", None)]:
-        # Half a write must not pass for the earlier inputs' result.
-        store.save_state()
-    store.write(items, found)
-    if evidence.overlaps is not None:
-        store.state.overlaps = evidence.overlaps
-    done |= {f"score {kind.name}": digests[kind.inputs] for kind in due}
-    store.save_state()
 
 
 def _suggest_labels(store: Store, chosen: Sequence[str] | None) -> None:

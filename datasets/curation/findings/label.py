@@ -1,12 +1,14 @@
 """Doubtful labels, from the opinion of a model that never saw the item."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
+from wastebench.datasets.curation.baseline import Baseline
 from wastebench.datasets.curation.finding import Evidence, Finding
 from wastebench.datasets.curation.opinion import Opinion
 
@@ -26,18 +28,22 @@ class DoubtfulLabel(Finding):
     name, title, order = "label", "label looks wrong", 70
     sentence = "It is labelled {item.label}, but looks like {item.suggested_label}."
     fields = {"label_score": float, "suggested_label": str, "suggestion_confidence": float}
-    inputs = "content_hash", "label", "shot_group"
+    inputs, updates = ("content_hash", "label", "shot_group"), True
     scope, queue = "unconfirmed", ("label_score", False)
 
     def score(self, evidence: Evidence) -> pd.DataFrame:
-        labelled, evidence.overlaps = evidence.labels >= 0, []
+        labelled, baseline = evidence.labels >= 0, evidence.baseline
+        evidence.overlaps = None if baseline.is_update else []
         # Unlabelled items keep what was suggested for them.
         scores = evidence.items[list(self.fields)].astype(object)
         scores.loc[labelled] = None
         if evidence.opinion:
             labels, groups = evidence.labels[labelled], evidence.groups[labelled]
-            found, likeliest = _score_labels(evidence.opinion, labels, groups, evidence.classes)
+            found, likeliest = _score_labels(
+                evidence.opinion, labels, groups, evidence.classes, baseline
+            )
             scores.loc[labelled] = found.to_numpy()
+            labels, likeliest = baseline.joined("answers", np.column_stack([labels, likeliest])).T
             evidence.overlaps = overlapping_classes(labels, likeliest, evidence.classes)
         return scores
 
@@ -51,22 +57,27 @@ class DoubtfulLabel(Finding):
 
 
 def _score_labels(
-    opinion: Opinion, labels: np.ndarray, groups: np.ndarray, classes: Sequence[str]
+    opinion: Opinion,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    classes: Sequence[str],
+    baseline: Baseline,
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The chance that each label is right, with a suggestion where it is low, and each item's
     likeliest class."""
     shots = [rows for rows in pd.Series(groups).groupby(groups).indices.values() if len(rows) > 1]
     given = targets = np.eye(len(classes), dtype=np.float32)[labels]
     # The second fit learns from the labels as the first corrects them.
-    for _ in range(2):
+    for fit in ("first", "second"):
         scores = (1 - _OWN_GROUP_WEIGHT) * opinion.left_out(targets, shots)
-        chance, probabilities = _chance_right(
-            labels, scores + _OWN_GROUP_WEIGHT * opinion.left_out(targets)
-        )
+        scores = (scores + _OWN_GROUP_WEIGHT * opinion.left_out(targets)).astype(float)
+        noise = baseline.fixed(f"{fit} noise", partial(_fit_noise, labels, scores))
+        chance, probabilities = _chance_right(labels, scores, *noise)
         others = probabilities * (1 - given) + 1e-30
         others /= others.sum(axis=1, keepdims=True)
         targets = chance[:, None] * given + (1 - chance[:, None]) * others
-    objects = pd.Series(groups).groupby(labels).transform("nunique").to_numpy()
+    counted = pd.Series(groups).groupby(labels).nunique().reindex(range(len(classes)), fill_value=0)
+    objects = baseline.total("objects by class", counted.to_numpy())[labels]
     likeliest, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
     doubtful = (chance < _DOUBT_BELOW) & (likeliest != labels)
     doubtful &= (objects >= _MIN_CLASS_GROUPS) | (confidence > _SURE_ABOVE)
@@ -80,12 +91,12 @@ def _score_labels(
     ), likeliest
 
 
-def _chance_right(labels: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Bayes' rule, where some share of the labels is wrong. Also the model's probabilities.
+def _fit_noise(labels: np.ndarray, scores: np.ndarray) -> list[float]:
+    """The logarithms of the model's sharpness, and of the odds that a label is wrong.
 
-    That share is fitted along with the model's temperature, so clean data raises few doubts.
+    They are fitted together, so clean data raises few doubts.
     """
-    scores, rows, count = scores.astype(float), np.arange(len(labels)), scores.shape[1]
+    rows, count = np.arange(len(labels)), scores.shape[1]
     elsewhere = 1 - np.eye(count)
     alike = (np.eye(count)[labels].T @ softmax(10 * scores, axis=1) + 1e-9) * elsewhere
     mistaken = _SHARE_TO_LOOKALIKES * alike / alike.sum(axis=1, keepdims=True)
@@ -97,10 +108,16 @@ def _chance_right(labels: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, n
         seen = (1 - share) * chances[rows, labels] + share * np.vecdot(chances, for_given)
         return float(-np.log(seen).mean())
 
-    sharpness, odds = minimize(loss, [2, -3], bounds=[(0, 3.5), (-4.6, -1)], method="L-BFGS-B").x
+    return list(minimize(loss, [2, -3], bounds=[(0, 3.5), (-4.6, -1)], method="L-BFGS-B").x)
+
+
+def _chance_right(
+    labels: np.ndarray, scores: np.ndarray, sharpness: np.ndarray, odds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bayes' rule, where some share of the labels is wrong. Also the model's probabilities."""
     probabilities = softmax(np.exp(sharpness) * scores, axis=1)
-    right = probabilities[rows, labels]
-    wrong = np.exp(odds) * (1 - right) / min(_LOOKALIKES, count - 1)
+    right = probabilities[np.arange(len(labels)), labels]
+    wrong = np.exp(odds) * (1 - right) / min(_LOOKALIKES, scores.shape[1] - 1)
     return right / (right + wrong), probabilities
 
 

@@ -32,6 +32,7 @@ class Blurry(Flaw):
 
     name, title, order, sentence = "blurry", "blurred", 110, "No part of it is sharp."
     fields = {"quality_score": float, "flaws": list}
+    updates = True
 
     def score(self, evidence: Evidence) -> pd.DataFrame:
         sizes = evidence.items[["width", "height"]].to_numpy(float)

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
+from wastebench.datasets.curation.baseline import Baseline
 from wastebench.datasets.curation.finding import Evidence, Finding
 from wastebench.datasets.curation.neighbours import row_blocks, unit_rows
 from wastebench.datasets.curation.opinion import Opinion
@@ -37,7 +38,7 @@ class WrongCluster(Finding):
         "but looks like {item.suggested_label}."
     )
     fields = {"wrong_cluster": str, "suggested_label": str, "suggestion_confidence": float}
-    inputs = "content_hash", "label", "shot_group"
+    inputs, updates = ("content_hash", "label", "shot_group"), True
     scope, queue = "unconfirmed", ("wrong_cluster", False)
 
     def score(self, evidence: Evidence) -> pd.DataFrame:
@@ -48,15 +49,22 @@ class WrongCluster(Finding):
             # Labels that are doubted one by one must not make a sound cluster look wrong.
             suggested = pd.Index(evidence.classes).get_indexer(scores["suggested_label"])[rows]
             targets = np.eye(len(evidence.classes))[np.where(suggested < 0, labels, suggested)]
+            is_right = evidence.opinion.left_out(targets).argmax(axis=1) == labels
+            counts = [np.bincount(labels, one, len(evidence.classes)) for one in (None, is_right)]
+            sizes, right = evidence.baseline.total("recall", np.array(counts))
+            groups = evidence.groups[rows]
             suspects = [
                 members
-                for members in _suspects(vectors, labels, evidence.groups[rows])
+                for members in _suspects(vectors, labels, groups, sizes, evidence.baseline)
                 if (suggested[members] >= 0).mean() <= _MOST_DOUBTED
+                and (right / sizes)[labels[members[0]]] >= _MIN_RECALL
             ]
             for members, other, lead in _confirmed(evidence.opinion, labels, targets, suspects):
                 name = evidence.items["content_hash"].iloc[rows[members]].min()[:12]
                 confidence = round(min(0.5 + lead / 2, 1), 4)
                 scores.iloc[rows[members]] = name, evidence.classes[other], confidence
+            # With these corrections, a photo that is added to a wrong cluster is doubted too.
+            evidence.opinion.note_votes(targets)
         return scores
 
     def flag(self, items: pd.DataFrame) -> pd.Series:
@@ -75,28 +83,37 @@ class WrongCluster(Finding):
         }
 
 
-def _suspects(vectors: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> Iterator[np.ndarray]:
+def _suspects(
+    vectors: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    class_sizes: np.ndarray,
+    baseline: Baseline,
+) -> Iterator[np.ndarray]:
     """The clusters within each class that have close neighbours in other classes."""
     clusters = [
         rows[members]
-        for rows in pd.Series(labels).groupby(labels).indices.values()
-        for members in _clusters(vectors[rows])
+        for label, rows in pd.Series(labels).groupby(labels).indices.items()
+        for members in _clusters(vectors[rows], class_sizes[label])
         if len(set(groups[rows[members]])) >= _MIN_OBJECTS
     ]
-    step = len(labels) // _MOST_REFERENCES + 1
+    step = int(class_sizes.sum()) // _MOST_REFERENCES + 1
+    references = baseline.joined("cluster references", vectors[::step])
+    classes = baseline.joined("cluster classes", labels[::step])
     for block in row_blocks(len(clusters)):
         centres = np.array([vectors[members].mean(axis=0) for members in clusters[block]])
-        for members, likeness in zip(clusters[block], centres @ vectors[::step].T, strict=True):
+        for members, likeness in zip(clusters[block], centres @ references.T, strict=True):
             likeness[members[members % step == 0] // step] = -1
             nearest = np.argpartition(likeness, -_NEAREST)[-_NEAREST:]
-            foreign = likeness[nearest[labels[nearest * step] != labels[members[0]]]]
+            foreign = likeness[nearest[classes[nearest] != labels[members[0]]]]
             if len(foreign) >= _MIN_FOREIGN and foreign.mean() >= _MIN_LIKENESS:
                 yield members
 
 
-def _clusters(vectors: np.ndarray) -> Iterator[np.ndarray]:
-    """The branches of one class's trees of likeness that hold up to half of it."""
-    if len(vectors) < 2 * _MIN_ITEMS:
+def _clusters(vectors: np.ndarray, class_size: float) -> Iterator[np.ndarray]:
+    """The branches of the trees of likeness of some of a class, that hold up to half the class."""
+    most = min(_MOST_ITEMS, class_size / 2)
+    if min(len(vectors), most) < _MIN_ITEMS:
         return
     # Rows come in order of hash, so the first are a fair sample. The rest follow their nearest.
     leaves = vectors[:_MOST_LEAVES]
@@ -106,7 +123,6 @@ def _clusters(vectors: np.ndarray) -> Iterator[np.ndarray]:
         for row, leaf in enumerate(nearest, len(leaves) + block.start):
             twigs[leaf].append(row)
     distances = squareform((1 - leaves @ leaves.T).clip(min=0), checks=False)
-    most = min(_MOST_ITEMS, len(vectors) / 2)
     # The first tree finds kinds that stand apart, and the second those that shade into the rest.
     for tree in (linkage(distances, "average"), linkage(np.sqrt(distances), "ward")):
         branches, seen = list(twigs), [0] * len(twigs)
@@ -122,10 +138,8 @@ def _confirmed(
     opinion: Opinion, labels: np.ndarray, targets: np.ndarray, suspects: list[np.ndarray]
 ) -> Iterator[tuple[np.ndarray, int, float]]:
     """Each cluster that the other items place in another class: its members, that class, and by
-    how much it leads. The clearest is corrected first, since it casts doubt on its true class."""
-    is_right = opinion.left_out(targets).argmax(axis=1) == labels
-    recalls = np.bincount(labels, is_right) / np.bincount(labels)
-    suspects = [members for members in suspects if recalls[labels[members[0]]] >= _MIN_RECALL]
+    how much it leads. The clearest is corrected first, in `targets`, since it casts doubt on its
+    true class."""
     while suspects:
         residuals, doubted = opinion.residuals(targets), []
         for members in suspects:
