@@ -16,6 +16,7 @@ from wastebench.datasets.home import replacing
 from wastebench.datasets.runs import IMPORTED, Run
 from wastebench.models.contract import Adapter, Examples, as_array
 from wastebench.models.familiarity import Familiarity
+from wastebench.models.frozen.sklearn_head import holds_trees
 from wastebench.models.history import History
 from wastebench.models.registry import find_model, imports_by_path
 
@@ -55,6 +56,11 @@ def load_model(run: Run, folder: Path, *, trust: bool = False) -> Adapter:
             f"{listing(modules)}. If you know that code, pass --trust."
         )
     state = _load_arrays(run, folder / WEIGHTS_FILE)
+    if run.foreign and not trust and holds_trees(state):
+        raise WastebenchError(
+            f"Run '{run.name}' came from a portable copy, and its head holds scikit-learn's trees, "
+            "which are not safe to load from a stranger. If you know its maker, pass --trust."
+        )
     model = find_model(run.model).create(run.classes, run.seed, run.settings)
     model.restore(state)
     return model

@@ -1,8 +1,11 @@
 """Any scikit-learn classifier as a head. It is stored with skops, which runs no code to load."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Any
+from zipfile import is_zipfile
 
 import numpy as np
 from scipy.special import softmax
@@ -28,6 +31,22 @@ _INNER_TYPES = (
     "sklearn.neural_network._stochastic_optimizers.",
     "sklearn.tree._tree.Tree",
 )
+# These hold indexes that scikit-learn follows unchecked, so bad ones can corrupt memory.
+_TREE_TYPES = re.compile(r"sklearn\..*Tree")
+_ESTIMATOR = "estimator"
+
+
+def holds_trees(state: Mapping[str, np.ndarray]) -> bool:
+    """Whether a head in a model's state, or in a member's, is one that skops cannot vouch for."""
+    stored = [
+        array.tobytes() for name, array in state.items() if name.rpartition(".")[2] == _ESTIMATOR
+    ]
+    if not (heads := [one for one in stored if is_zipfile(BytesIO(one))]):
+        return False
+    from skops import io
+
+    types = [name for head in heads for name in io.get_untrusted_types(data=head)]
+    return any(map(_TREE_TYPES.match, types))
 
 
 def new_estimator(name: str, options: Mapping[str, Any], seed: int) -> Any:
@@ -104,7 +123,7 @@ class SklearnHead:
         from skops import io
 
         return {
-            "estimator": as_array(io.dumps(self.estimator)),
+            _ESTIMATOR: as_array(io.dumps(self.estimator)),
             "mean": self.mean,
             "deviation": self.deviation,
             "sharpness": np.array([self.sharpness]),
@@ -114,7 +133,7 @@ class SklearnHead:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], class_count: int) -> "SklearnHead":
         from skops import io
 
-        stored = arrays["estimator"].tobytes()
+        stored = arrays[_ESTIMATOR].tobytes()
         types = io.get_untrusted_types(data=stored)
         # A class may hold data; a function, in lower case, could be called.
         if strangers := [
