@@ -27,18 +27,15 @@ class PcaLayer(nn.Module):
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         groups, count, size, _ = self.kernels.shape
         height, width = maps.shape[2:]
-        padded = nn.functional.pad(maps.flatten(0, 1)[:, None], [size // 2] * 4, "replicate")[:, 0]
-        shifts = [
-            padded[:, y : y + height, x : x + width] for y in range(size) for x in range(size)
-        ]
-        patches = torch.stack(shifts, dim=1).flatten(2)
-        step = max(1, _PIECE.get(maps.device.type, _GPU_PIECE) // (groups * count * height * width))
-        kernels = self.kernels.flatten(0, 1).flatten(1)
+        padded = nn.functional.pad(maps.flatten(0, 1)[:, None], [size // 2] * 4, "replicate")
+        # torch convolves a lone map by a slower way.
+        step = max(2, _PIECE.get(maps.device.type, _GPU_PIECE) // (groups * count * height * width))
+        kernels = self.kernels.contiguous().view(groups * count, 1, size, size)
         # Not in bf16: all but the first kernel give small differences of large values.
         with torch.autocast(maps.device.type, enabled=False):
             largest = [
-                (kernels @ piece).abs_().unflatten(1, (groups, count)).amax(dim=1)
-                for piece in patches.split(step)
+                torch.conv2d(piece, kernels).abs_().unflatten(1, (groups, count)).amax(dim=1)
+                for piece in padded.split(step)
             ]
         return torch.cat(largest).view(len(maps), -1, height, width)
 
