@@ -11,6 +11,7 @@ from wastebench import WastebenchError
 from wastebench.evaluation.reproduction import runner
 from wastebench.evaluation.reproduction.batch_graph import BatchGraphFusion
 from wastebench.evaluation.reproduction.recipes import built_in, load_recipe
+from wastebench.models.registry import find_model
 from wastebench.models.training import fit_model
 
 SMALL = {"size": 64, "backbone": "resnet18.a1_in1k"}
@@ -116,6 +117,19 @@ def test_a_papers_table_is_filled_at_a_stated_smaller_budget(api, job, paper, on
     assert f"--only {only}" in json.loads(found.report.json.read_bytes())["command"]
     if only == "order":
         assert len({line.honest.results[0].value for line in table.lines}) == 1
+
+
+@pytest.mark.parametrize("paper", sorted(built_in().keys() - {"leaks"}))
+def test_a_recipe_owes_nothing_to_its_models_own_defaults(paper, monkeypatch):
+    def trainings():
+        return runner.Reproduction(plan, runner.Budget(), 0)._views.keys()
+
+    plan = load_recipe(paper)[1]
+    adapter, before = find_model(plan.model).adapter, trainings()
+    # Whether it compiles changes only its speed.
+    kept = {key: value for key, value in adapter.defaults.items() if key == "compile"}
+    monkeypatch.setattr(adapter, "defaults", kept)
+    assert trainings() == before
 
 
 def test_a_row_can_tune_its_model_first(api, job, tmp_path):

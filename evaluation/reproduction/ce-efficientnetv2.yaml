@@ -1,6 +1,16 @@
 title: CE-EfficientNetV2
 model: ce-efficientnetv2
 settings: {size: 224, epochs: 50, learning_rate: 0.0002, augment: ce-efficientnetv2, more_per_class: 100, patience: 0}
+model_settings:
+  # The paper's.
+  variant: l
+  # It leaves these open.
+  optimizer: adamw
+  weight_decay: 0.01
+  schedule: cosine
+  warmup: 0.05
+  batch_size: 32
+  head_boost: 1
 protocol: {grouped: false, epoch: last ten on test}
 experiments:
   - name: main

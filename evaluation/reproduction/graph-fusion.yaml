@@ -2,6 +2,20 @@ title: Graph fusion
 model: graph-fusion
 settings: {epochs: 100, batch_size: 64, learning_rate: 0.0002, weight_decay: 0.0001, augment: graph-fusion, patience: 0}
 classes: [cardboard, glass, paper, plastic]
+model_settings:
+  # The paper's.
+  size: 224
+  optimizer: adamw
+  schedule: cosine
+  warmup: 0
+  head_boost: 1
+  dropout: 0.3
+  k: 20
+  heads: 8
+  # It leaves these open.
+  backbone: resnet50.tv_in1k
+  clip: 1
+  bank: 1024
 protocol: {grouped: false, epoch: best on test, graph: batch}
 experiments:
   - name: order

@@ -2,6 +2,21 @@ title: Beluga-tuned InceptionV3
 model: inception-v3
 settings: {balance: ros, augment: inception-v3, patience: 0}
 ratio: 70/15/15
+model_settings:
+  # The paper's.
+  size: 299
+  epochs: 30
+  learning_rate: 0.00015
+  batch_size: 32
+  schedule: step
+  step_period: 5
+  # It leaves these open.
+  backbone: inception_v3.tv_in1k
+  optimizer: adam
+  weight_decay: 0
+  step_factor: 0.1
+  warmup: 0
+  head_boost: 1
 protocol: {grouped: false, oversample_first: true, epoch: last}
 experiments:
   - name: main

@@ -1,5 +1,17 @@
 title: Patch shuffling
 model: patch-cnn
+model_settings:
+  # The paper's.
+  size: 224
+  epochs: 200
+  patience: 0
+  # It leaves these open.
+  optimizer: adam
+  learning_rate: 0.001
+  weight_decay: 0
+  schedule: constant
+  warmup: 0
+  batch_size: 32
 protocol: {grouped: false, epoch: last}
 experiments:
   - name: original

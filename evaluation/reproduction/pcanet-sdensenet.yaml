@@ -1,6 +1,19 @@
 title: PCANet and SDenseNet
 model: pcanet-sdensenet
 settings: {augment: none, patience: 0}
+model_settings:
+  # The paper's.
+  epochs: 156
+  optimizer: adam
+  layers: 2
+  # It leaves these open.
+  size: 96
+  groups: 16
+  learning_rate: 0.001
+  weight_decay: 0
+  schedule: cosine
+  warmup: 0.05
+  batch_size: 32
 protocol: {grouped: false, epoch: last}
 experiments:
   - name: main

@@ -12,7 +12,9 @@ from wastebench.evaluation.robustness import EDITS, ORIGINAL
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, protected_namespaces=()
+    )
 
 
 class Protocol(_Strict):
@@ -55,6 +57,8 @@ class Recipe(_Strict):
     model: str
     settings: dict[str, JsonValue] = Field(default_factory=dict)
     """For every row whose model has them."""
+    model_settings: dict[str, JsonValue] = Field(default_factory=dict)
+    """In place of the defaults of `model` alone, so that changing those changes no recipe."""
     classes: list[str] | None = None
     """Used if the dataset has them all."""
     ratio: str = "8:2"

@@ -134,12 +134,14 @@ class Reproduction:
         known = model.adapter.settings_type.model_fields
         shared = {**recipe.settings, **budget.settings}
         settings = {key: value for key, value in shared.items() if key in known} | row.settings
-        model.read_settings(settings)
+        pinned = recipe.model_settings if model.name == find_model(recipe.model).name else {}
+        model.read_settings(pinned | settings)
         shares = tuple(SplitPlan.default().changed(ratio=recipe.ratio).shares.values())
         trials = budget.trials if row.search else None
         return [
             Training(
                 model.name,
+                pinned,
                 settings,
                 protocol,
                 shares,
@@ -163,7 +165,7 @@ def _view(row: Row, protocol: Protocol) -> View:
 
 def _key(job: Training) -> str:
     """With every setting spelt out, so that a row which restates a default shares a training."""
-    settings = find_model(job.model).read_settings(job.settings).model_dump(mode="json")
+    settings = job.spec().read_settings(job.settings).model_dump(mode="json")
     return json.dumps(
         vars(job) | {"settings": settings, "protocol": dict(job.protocol)}, sort_keys=True
     )

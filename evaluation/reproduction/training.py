@@ -38,6 +38,8 @@ class View:
 @dataclass(frozen=True)
 class Training:
     model: str
+    pinned: dict[str, Any]
+    """Stands in for the model's defaults. A search's trials may depart from it."""
     settings: dict[str, Any]
     protocol: Protocol
     shares: tuple[float, ...]
@@ -46,6 +48,15 @@ class Training:
     search: str | None
     trials: int | None
     measure: str
+
+    def spec(self) -> ModelSpec:
+        spec = find_model(self.model)
+        spec = replace(spec, presets=spec.presets | self.pinned)
+        if self.protocol.graph == "batch" and spec.name == "graph-fusion":
+            from wastebench.evaluation.reproduction.batch_graph import BatchGraphFusion
+
+            return replace(spec, adapter=BatchGraphFusion)
+        return spec
 
 
 @dataclass(frozen=True)
@@ -68,7 +79,7 @@ def run_training(
     job: Training, views: Sequence[View], items: Examples, classes: list[str], folder: Path
 ) -> dict[str, Result]:
     """`folder` holds its checkpoints and its study, so that a second call goes on from there."""
-    started, spec = time.perf_counter(), _spec(job)
+    started, spec = time.perf_counter(), job.spec()
     train, validation, test = _split(job, items, spec.create(classes, job.seed, job.settings))
     found = _search(job, spec, classes, train, validation, folder) if job.search else {}
     model = spec.create(classes, job.seed, job.settings | found)
@@ -101,15 +112,6 @@ def run_training(
             mean = float(np.mean([epoch.validation_accuracy or 0 for epoch in late]))
             results[str(view)] = replace(result, value=mean, interval=None)
     return results
-
-
-def _spec(job: Training) -> ModelSpec:
-    spec = find_model(job.model)
-    if job.protocol.graph == "batch" and spec.name == "graph-fusion":
-        from wastebench.evaluation.reproduction.batch_graph import BatchGraphFusion
-
-        return replace(spec, adapter=BatchGraphFusion)
-    return spec
 
 
 def _split(job: Training, items: Examples, model: Adapter) -> tuple[Examples, Examples, Examples]:
