@@ -61,6 +61,9 @@ class Inference:
         def run(batch: Sequence[ImageRef]) -> np.ndarray:
             return self._launch(forward, list(map(pixels.load, batch)), size).numpy()
 
+        if len(images) == 1 and not self.pads:  # A lone photo gets all the cores.
+            yield from run(images)
+            return
         with _setting_threads:
             threads = torch.get_num_threads()
         batches = _pieces(images, size)

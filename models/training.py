@@ -18,6 +18,7 @@ from wastebench.datasets.splits.plan import TEST, TRAIN, VAL
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.models import parallel
 from wastebench.models.contract import Adapter, Examples
+from wastebench.models.forecast import followed_by
 from wastebench.models.history import History
 from wastebench.models.saving import Answers, load_fold, save_fold
 
@@ -82,7 +83,8 @@ def train_over_split(
         if workspace and (done := load_fold(workspace / name)):
             return done
         fold_model = new_model()
-        fit(fold_model, name, fold)
+        with followed_by(0 if parallel.slots() else len(folds) - number):
+            fit(fold_model, name, fold)
         fold_model.history.held_out = fold
         done = fold_model.probabilities(examples.where(parts == fold).images), fold_model.history
         if workspace:

@@ -1,5 +1,10 @@
 """The training loop, with no database."""
 
+import itertools
+import pickle
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -8,11 +13,13 @@ from safetensors.torch import load_file
 from helpers import MATERIALS, fitted
 from small_networks import small_networks
 from wastebench import WastebenchError
-from wastebench.models import pretrained
+from wastebench.models import forecast, pretrained
 from wastebench.models.engine import checkpoint, loop
+from wastebench.models.engine.hardware import Hardware
+from wastebench.models.engine.packing import Packed
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.registry import find_model, known_models
-from wastebench.models.training import carve_validation, fit_model
+from wastebench.models.training import carve_validation, fit_model, train_over_split
 
 RESNET = "timm:resnet18.a1_in1k"
 
@@ -191,3 +198,85 @@ def test_validation_never_takes_all_of_a_class(examples):
         taken = carve_validation(items, np.ones(56, bool), seed)
         assert set(labels[~taken]) == {0, 1, 2}
         assert 6 <= taken.sum() <= 10
+
+
+def test_sgd_in_fp16_starts_from_no_momentum_if_its_first_step_overflows():
+    network = find_model("lenet").create(MATERIALS).build(fresh=True)
+    settings = NetworkSettings(optimizer="sgd", weight_decay=0)
+    optimizer = loop._optimizer(network, settings, Hardware("cpu", "fp16"))
+    scaler = torch.GradScaler("cpu")
+    # This also fills memory with NaN as it is handed out.
+    torch.use_deterministic_algorithms(True)
+    try:
+        for slope in (torch.inf, 1):
+            optimizer.zero_grad()
+            scaler.scale(sum(slope * one.sum() for one in network.parameters())).backward()
+            scaler.step(optimizer)
+            scaler.update()
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert all((optimizer.state[one]["momentum_buffer"] == 1).all() for one in network.parameters())
+
+
+@pytest.mark.parametrize("was_scaled", [False, True])
+def test_a_fit_resumes_in_another_precision(tmp_path, monkeypatch, was_scaled):
+    monkeypatch.setattr(checkpoint, "_LEAST_SECONDS", 0)
+    layer = torch.nn.Linear(2, 2)
+
+    def opened(is_scaled):
+        scaler = torch.GradScaler("cpu", enabled=is_scaled)
+        return checkpoint.Checkpoint(tmp_path, layer, torch.optim.SGD(layer.parameters()), scaler)
+
+    opened(was_scaled).save_if_due(checkpoint.TrainingState(step=7))
+    assert opened(not was_scaled).load().step == 7
+
+
+def test_a_compiled_network_settles_its_statistics_first(examples, monkeypatch):
+    momenta = []
+
+    def stand_in(network, **_):
+        def forward(pixels):
+            momenta.append({layer.momentum for layer in network.batch_norms()})
+            return network(pixels)
+
+        return forward
+
+    monkeypatch.setattr(torch, "compile", stand_in)
+    plain, compiled = (
+        fitted("patch-cnn", *examples, size=64, epochs=1, batch_size=5, compile=on)
+        for on in (False, True)
+    )
+    assert same_weights(plain, compiled)
+    assert momenta == [{0.1}] * 4
+
+
+def test_packed_convolutions_give_the_networks_answers():
+    from timm.layers import Conv2dSame, StdConv2d
+
+    network = torch.nn.Sequential(
+        torch.nn.Conv2d(3, 8, (1, 3), (2, 1), (0, 2), (1, 2)),
+        Conv2dSame(8, 8, 3, stride=2, groups=8),
+        torch.nn.Conv2d(8, 4, 3, padding="same", bias=False),
+        torch.nn.Conv2d(4, 4, 3, padding=1, padding_mode="reflect", groups=2),
+        StdConv2d(4, 2, 1),
+    )
+    packed = Packed(network)
+    with torch.inference_mode():
+        for pixels in (torch.rand(1, 3, 20, 17), torch.rand(2, 3, 9, 9)):
+            assert torch.allclose(packed(pixels), network(pixels), atol=1e-5)
+        assert torch.equal(pickle.loads(pickle.dumps(packed))(pixels), packed(pixels))
+
+
+def test_a_long_training_says_early_how_long_all_its_folds_will_take(examples, monkeypatch, capsys):
+    # Each step takes ten seconds.
+    monkeypatch.setattr(
+        forecast, "time", SimpleNamespace(monotonic=itertools.count(0, 10).__next__)
+    )
+    items, parts = examples[0], np.array(["fold1", "fold2"]).repeat(33)
+    settings = {"epochs": 10, "batch_size": 16, "patience": 0, "augment": "none"}
+    new_model = partial(find_model("lenet").create, MATERIALS, 0, settings)
+    train_over_split(new_model, items, parts, np.ones(66, bool))
+    lines = [line.strip() for line in capsys.readouterr().err.splitlines()]
+    # Three fits of 20 steps, less the three taken, and a little for validating.
+    assert lines[1] == "Training will take about 10 min more, for 3 fits."
+    assert sum("will take" in line for line in lines) == 3

@@ -84,7 +84,9 @@ class Checkpoint:
                     if name == "step"
                     else torch.empty_like(parameter).copy_(value)
                 )
-        self._scaler.load_state_dict(facts["scaler"])
+        # A fit that began in bf16 or fp32, on another machine perhaps, had no scale.
+        if facts["scaler"]:
+            self._scaler.load_state_dict(facts["scaler"])
         epochs = [Epoch(**epoch) for epoch in facts["epochs"]]
         kept = unprefixed("kept", tensors)
         return TrainingState(facts["step"], epochs, facts["kept_epoch"], kept, tensors["totals"])

@@ -72,9 +72,7 @@ class Hardware:
 
     def inference(self, cpu_batch: int, most: int) -> Inference:
         """A GPU is given no more images at once than the `most` that it had in training."""
-        if self.device == "cpu":
-            return Inference("cpu", cpu_batch)
-        return Inference(self.device, most, pads=False)
+        return Inference(self.device, cpu_batch if self.device == "cpu" else most, pads=False)
 
     def workers(self, settings: NetworkSettings) -> int:
         """Processes that augment. A CPU needs its cores for the network, and one thread does."""

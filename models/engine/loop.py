@@ -15,13 +15,14 @@ from wastebench.models.engine.checkpoint import Checkpoint, TrainingState, snaps
 from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.hardware import Hardware
 from wastebench.models.engine.settings import NetworkSettings
+from wastebench.models.forecast import Forecast
 from wastebench.models.history import Epoch
 from wastebench.models.inference import as_input
 from wastebench.models.seeding import seeded
 
 # Fewer images than this give no usable statistics, so the stored ones are used.
 _LEAST_TO_NORMALISE = 4
-_SETTLING_STEPS = 100
+_MOST_SETTLING_STEPS = 100
 
 
 def train_network(
@@ -33,25 +34,28 @@ def train_network(
     seed: int,
     end_epoch: Callable[[int, float, float, float], Epoch],
     checkpoints: Path | None,
+    forecast: Callable[[range], Forecast | None],
 ) -> TrainingState:
     """Leave `network` as it was after its best epoch on validation items, or else its last.
 
     `end_epoch` is given the epoch's number, learning rate, loss and accuracy, and validates.
+    `forecast` is given the steps that are left to take.
     """
     device, per_epoch = hardware.device, batches.per_epoch
     rate = settings.learning_rate or _usual_rate(network, settings)
-    optimizer = _optimizer(network, settings, device)
+    optimizer = _optimizer(network, settings, hardware)
     scaler = torch.GradScaler(device, enabled=hardware.precision == "fp16")
     checkpoint = Checkpoint(checkpoints, network, optimizer, scaler)
     state = checkpoint.load()
     state.totals = state.totals.to(device)
     steps = range(state.step, settings.epochs * per_epoch)
-    momenta = {layer: layer.momentum for layer in network.batch_norms()}
-    forward: Any = network
+    momenta: dict[Any, Any] = {one: one.momentum for one in network.batch_norms() if one.momentum}
+    settling = min(math.ceil(1 / min(momenta.values(), default=math.inf)), _MOST_SETTLING_STEPS)
+    settled: Any = network
     if hardware.compiles(settings, settings.epochs * per_epoch * batches.size):
-        forward = torch.compile(network, mode="reduce-overhead", dynamic=False)
+        settled = torch.compile(network, mode="reduce-overhead", dynamic=False)
 
-    def learn(batch: Batch) -> None:
+    def learn(forward: Any, batch: Batch) -> None:
         labels, weights = (one.to(device, non_blocking=one.is_pinned()) for one in batch[-2:])
         inputs = [as_input(batch.pixels, device)]
         if network.has_context:
@@ -73,17 +77,21 @@ def train_network(
         optimizer.zero_grad()
 
     stream = batches.stream(steps, workers=hardware.workers(settings), pinned=device == "cuda")
+    clock = forecast(steps)
     for step, batch in zip(steps, track(stream, "Training", steps.stop, steps.start), strict=True):
         if step == steps.start or step % per_epoch == 0:
             _start_training(network, batches.size)
         now = rate * settings.rate_share(step, per_epoch)
         for group in optimizer.param_groups:
             group["lr"] = now * group["boost"]
-        if forward is network and step < steps.start + _SETTLING_STEPS:
-            _average_statistics(momenta, step)
+        if step < settling:
+            _average_statistics(momenta, step, settling)
         # Seeding each step, where dropout draws, leaves no random state for a checkpoint to hold.
         with seeded(device, seed, step):
-            learn(batch)
+            # A compiled network would be compiled again for each new momentum.
+            learn(network if step < settling else settled, batch)
+        if clock:
+            clock.step_taken()
         state.step = step + 1
         if state.step % per_epoch == 0:
             loss, accuracy = (state.totals / per_epoch).tolist()
@@ -108,12 +116,10 @@ def _start_training(network: Classifier, batch_size: int) -> None:
             layer.eval()
 
 
-def _average_statistics(momenta: dict[Any, Any], step: int) -> None:
+def _average_statistics(momenta: dict[Any, Any], step: int, settling: int) -> None:
     """A plain mean over the first steps. A moving one would take epochs to forget its start."""
     for layer, usual in momenta.items():
-        layer.momentum = usual and (
-            usual if step + 1 >= _SETTLING_STEPS else max(usual, 1 / (step + 1))
-        )
+        layer.momentum = usual if step + 1 == settling else max(usual, 1 / (step + 1))
 
 
 def _record(state: TrainingState, epoch: Epoch, network: Classifier) -> None:
@@ -134,7 +140,7 @@ def _usual_rate(network: Classifier, settings: NetworkSettings) -> float:
 
 
 def _optimizer(
-    network: Classifier, settings: NetworkSettings, device: str
+    network: Classifier, settings: NetworkSettings, hardware: Hardware
 ) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for parameter in network.parameters():
@@ -145,8 +151,10 @@ def _optimizer(
         {"params": parameters, "boost": boost, "weight_decay": decay}
         for (boost, decay), parameters in groups.items()
     ]
-    fused = device != "mps"
+    fused = hardware.device != "mps"
     if settings.optimizer == "sgd":
-        return torch.optim.SGD(listed, momentum=settings.momentum, fused=fused)
+        # If fp16's first step overflows, fused SGD skips it and keeps uninitialised momentum.
+        fused &= hardware.precision != "fp16"
+        return torch.optim.SGD(listed, momentum=settings.momentum, fused=fused or None)
     kind = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
     return kind(listed, betas=(settings.momentum, 0.999), fused=fused)

@@ -1,7 +1,7 @@
 """The adapter for anything that the engine trains."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import cv2
@@ -19,9 +19,11 @@ from wastebench.models.contract import Adapter, Examples, Settings, load_augment
 from wastebench.models.engine.checkpoint import snapshot
 from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.hardware import Hardware
+from wastebench.models.engine.packing import Packed
 from wastebench.models.engine.settings import NetworkSettings
+from wastebench.models.forecast import Forecast
 from wastebench.models.history import Epoch
-from wastebench.models.inference import layout
+from wastebench.models.inference import Forward, layout
 from wastebench.models.seeding import seeded
 
 if TYPE_CHECKING:
@@ -41,6 +43,7 @@ class Network(Adapter):
     balances = True
     uses_validation = True
     network: Classifier
+    _answer: Forward
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -69,6 +72,10 @@ class Network(Adapter):
 
     def refresh(self, train: Examples) -> None:
         """Bring up to date whatever follows from the weights, after each epoch."""
+
+    def refreshed_count(self) -> int:
+        """How many images `refresh` runs the network on."""
+        return 0
 
     def check_ready(self) -> None:
         Hardware.choose(self.settings.precision)
@@ -104,7 +111,9 @@ class Network(Adapter):
                 seed=self.seed,
                 end_epoch=lambda *figures: self._end_epoch(train, validation, figures),
                 checkpoints=self.checkpoints,
+                forecast=lambda steps: self._forecast(steps, len(rows), len(validation)),
             )
+        self._answer = Packed(self.network.calibrated)
         self.history.epochs, self.history.kept_epoch = progress.epochs, progress.kept_epoch
         self.history.hardware = hardware.describe()
 
@@ -120,8 +129,8 @@ class Network(Adapter):
 
     def predict_proba(self, images: Sequence[ImageRef]) -> np.ndarray:
         # Full precision, so that a run answers alike on every machine and in ONNX.
-        inference = self._hardware.inference(2, self.settings.batch_size)
-        logits = inference.rows(self.network.calibrated, images, self.side)
+        inference = self._hardware.inference(1, self.settings.batch_size)
+        logits = inference.rows(self._answer, images, self.side)
         return softmax(np.array(list(track(logits, "Predicting", len(images))), np.float64), axis=1)
 
     def state(self) -> dict[str, np.ndarray]:
@@ -130,6 +139,7 @@ class Network(Adapter):
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self._hardware = Hardware.choose("fp32")
         self._place(self._rebuilt(state))
+        self._answer = Packed(self.network.calibrated)
 
     def parameter_count(self) -> int:
         return sum(one.numel() for one in self.network.parameters())
@@ -141,9 +151,7 @@ class Network(Adapter):
         module = _Exported(self._rebuilt(self.state()))
         return traced_on_pixels(module, squeezed(photo, self.side), self.side)
 
-    def outputs(
-        self, forward: Callable[[torch.Tensor], torch.Tensor], images: Sequence[ImageRef]
-    ) -> np.ndarray:
+    def outputs(self, forward: Forward, images: Sequence[ImageRef]) -> np.ndarray:
         """`forward`'s rows for unaugmented images, at the precision of training."""
 
         def mixed(pixels: torch.Tensor) -> torch.Tensor:
@@ -156,6 +164,15 @@ class Network(Adapter):
 
     def validation_logits(self, images: Sequence[ImageRef]) -> np.ndarray:
         return self.outputs(self.network, images)
+
+    def _forecast(self, steps: range, trained: int, validated: int) -> Forecast | None:
+        """Whoever follows the epochs, as `tune` does, also tells the time."""
+        if self.on_epoch:
+            return None
+        # Without the backward pass, an image costs about a third.
+        overhead = (validated + self.refreshed_count()) / trained / 3
+        may_stop_early = validated > 0 and 0 < self.settings.patience < self.settings.epochs
+        return Forecast(steps, overhead=overhead, may_stop_early=may_stop_early)
 
     def _end_epoch(self, train: Examples, validation: Examples, figures: tuple[Any, ...]) -> Epoch:
         with seeded(self.device, self.seed):
@@ -196,6 +213,7 @@ class Network(Adapter):
 
     def _place(self, network: Classifier) -> None:
         self.network = network.eval().to(self.device, memory_format=layout(self.device))  # type: ignore[call-overload]
+        self._answer = self.network.calibrated
 
     def _check_size(self) -> None:
         try:

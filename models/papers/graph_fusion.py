@@ -145,6 +145,9 @@ class GraphFusion(OnBackbone):
         nodes = torch.from_numpy(self.outputs(self.network.nodes, self._banked)).to(self.device)
         self.network.graph.store(torch.arange(len(nodes), device=self.device), nodes)
 
+    def refreshed_count(self) -> int:
+        return len(self._banked)
+
     def exhibits(self, images: Sequence[ImageRef]) -> list[Exhibit]:
         rows = []
         for image, node in zip(images, self.outputs(self.network.nodes, images), strict=True):
