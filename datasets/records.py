@@ -10,7 +10,7 @@ A record has a row for each item, with these columns:
 - `role`: how its answer came about, or None if it has none.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,7 +74,7 @@ def find_again(rows: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
     old = rows[["item", "name", "picture", "content_hash"]]
     new = items[["name", "picture", "content_hash"]].assign(item=items.index)
     pairs = pair_rows(old, new, (["item", "picture"], ["name", "content_hash"], ["content_hash"]))
-    return pd.Series([pairs.get(row) for row in rows.index], rows.index, dtype=object)
+    return pd.Series(list(map(pairs.get, rows.index.tolist())), rows.index, dtype=object)
 
 
 def renamed_classes(rows: pd.DataFrame, labels: pd.Series, given: pd.Series) -> dict[str, str]:
@@ -92,15 +92,19 @@ def renamed_classes(rows: pd.DataFrame, labels: pd.Series, given: pd.Series) -> 
 def pair_rows(old: pd.DataFrame, new: pd.DataFrame, keys: Sequence[list[str]]) -> dict:
     """Pair rows off one to one, by each of `keys` in turn. It gives `new`'s index by `old`'s."""
 
-    def numbered(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-        values = table[columns].dropna().astype(object)
-        return values.assign(nth=values.groupby(columns).cumcount(), row=values.index)
+    def keyed(table: pd.DataFrame, columns: list[str], taken: Iterable) -> Iterator[tuple]:
+        values = table[columns].drop(list(taken)).dropna()
+        cells = zip(*(values[column].tolist() for column in columns), strict=True)
+        return zip(values.index.tolist(), cells, strict=True)
 
     pairs: dict = {}
     for columns in keys:
-        if old.empty or new.empty:
+        if len(pairs) in (len(old), len(new)):
             break
-        matched = numbered(old, columns).merge(numbered(new, columns), on=[*columns, "nth"])
-        pairs |= dict(zip(matched["row_x"], matched["row_y"], strict=True))
-        old, new = old.drop(matched["row_x"]), new.drop(matched["row_y"])
+        waiting: dict[tuple, list] = {}
+        for row, key in keyed(new.iloc[::-1], columns, pairs.values()):
+            waiting.setdefault(key, []).append(row)
+        for row, key in keyed(old, columns, pairs):
+            if waiting.get(key):
+                pairs[row] = waiting[key].pop()
     return pairs

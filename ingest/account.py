@@ -28,8 +28,9 @@ def account_for(files: Files, listing: Listing, unreadable: Mapping[str, str]) -
     listed = listing.images
     others = {*files.others, *files.litter, *files.masks, *files.misnamed}
     # Images that came out of other files count too.
-    images = dict.fromkeys(
-        [*files.images, *sorted(listed), *sorted(listing.refused.keys() - others)]
+    images = dict.fromkeys(files.images)
+    images |= dict.fromkeys(
+        [*sorted(listed - images.keys()), *sorted(listing.refused.keys() - others)]
     )
     reasons = {
         image: unreadable.get(str(image.path))

@@ -56,7 +56,8 @@ def find_files(root: Path) -> Files:
 
 
 def _visit(files: Files, folder: PurePosixPath, *, above: set[Path], is_litter: bool) -> None:
-    real = (files.root / folder).resolve()
+    here = files.root / folder
+    real = here.resolve()
     # A link to a folder that holds this one would be followed for ever.
     if real in above or (folder.parts and files.root.is_relative_to(real)):
         return
@@ -65,12 +66,11 @@ def _visit(files: Files, folder: PurePosixPath, *, above: set[Path], is_litter: 
             children = sorted(found, key=lambda child: child.name)
     except OSError as error:
         raise WastebenchError(
-            f"The folder {files.root / folder} cannot be read ({error.strerror}). "
+            f"The folder {here} cannot be read ({error.strerror}). "
             "Give yourself access to it, or move it out of the source."
         ) from error
     for child in children:
-        name = folder / child.name
-        path = files.root / name
+        name, path = folder / child.name, here / child.name
         litter = (
             is_litter or child.name.startswith((".", "~$")) or child.name.lower() in _SYSTEM_NAMES
         )

@@ -36,7 +36,6 @@ class SourceFiles:
         only: File | None = None,
     ) -> None:
         self.files = files
-        self.images = ImageIndex(files.images)
         self.format = format
         self.label_field = label_field
         self.only = only
@@ -45,6 +44,11 @@ class SourceFiles:
             self._by_suffix.setdefault(file.name.suffix.lower(), []).append(file)
         self._texts: dict[File, str] = {}
         self._json_keys: dict[File, frozenset[str]] = {}
+
+    @cached_property
+    def images(self) -> ImageIndex:
+        """Finds an image by the name that an annotation gives it."""
+        return ImageIndex(self.files.images)
 
     @cached_property
     def layout(self) -> Layout:

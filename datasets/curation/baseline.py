@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wastebench.datasets.cache import Arrays
-from wastebench.datasets.growth import added_since, row_hashes
+from wastebench.datasets.growth import row_hashes, small_change
 
 _GROUP = "shot_group"
 
@@ -51,7 +51,8 @@ class Baseline:
         now, groups = _identities(items, inputs)
         # An added photo may join two old groups, which counts as a change to their members.
         regrouped = len(earlier) - int(pd.Index(earlier_groups).isin(groups).sum())
-        return added_since(earlier, now, items["label"], also_changed=regrouped)
+        change = small_change(earlier, now, items["label"], also_changed=regrouped)
+        return None if change is None or change.is_gone.any() else change.is_added
 
 
 def _identities(items: pd.DataFrame, inputs: Sequence[str]) -> list[np.ndarray]:

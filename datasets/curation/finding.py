@@ -129,7 +129,8 @@ class Finding:
 
     def explain(self, flagged: pd.DataFrame, items: pd.DataFrame) -> list[str]:
         """A sentence for each of the `flagged`, whose groups are whole in `items`."""
-        return [self.sentence.format(item=item) for item in flagged.itertuples()]
+        named = [column for column in flagged if f"item.{column}" in self.sentence]
+        return [self.sentence.format(item=item) for item in flagged[named].itertuples()]
 
     def questions(self, items: pd.DataFrame) -> dict[str, str]:
         """For a finding of whole sets of items: one question for each value of its `queue`."""

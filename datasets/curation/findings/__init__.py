@@ -55,5 +55,6 @@ def explain(items: pd.DataFrame) -> pd.Series:
     for name in set(found["issues"].explode()):
         flagged = with_issue(found, name)
         told[name] = dict(zip(flagged.index, findings()[name].explain(flagged, items), strict=True))
-    reasons = [[told[name][item] for name in names] for item, names in items["issues"].items()]
+    issues = zip(items.index.tolist(), items["issues"].tolist(), strict=True)
+    reasons = [[told[name][item] for name in names] for item, names in issues]
     return pd.Series(reasons, items.index, dtype=object)
