@@ -189,8 +189,8 @@ def test_a_dataset_deleted_during_a_training_gives_one_message(api, first, name)
 
 
 def test_a_result_is_reused_only_under_the_same_code(api, source, name, monkeypatch):
-    calls, judge = [], scores.scored
-    monkeypatch.setattr(scores, "scored", lambda *given: calls.append(1) or judge(*given))
+    calls, judge = [], DoubtfulLabel.score
+    monkeypatch.setattr(DoubtfulLabel, "score", lambda *given: calls.append(1) or judge(*given))
     api.run(source, name=name)
     assert api.run(source, name=name).train.reused
     assert len(calls) == 1

@@ -9,6 +9,7 @@ class Unfamiliar(Finding):
     name, title, order = "unfamiliar", "unlike what the model knows", 100
     sentence = "It is unlike the model's own photos, so the answer is a guess."
     fields = {"unfamiliarity": float}
+    updates = True
     scope, queue = "unconfirmed", ("unfamiliarity", True)
 
     def flag(self, items: pd.DataFrame) -> pd.Series:
