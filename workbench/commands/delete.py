@@ -10,6 +10,7 @@ from wastebench.datasets.store.predictions import find_run, sweep_unlisted, unli
 from wastebench.datasets.store.views import save_views
 from wastebench.models.unfinished import discard_unfinished
 from wastebench.options import DeleteOptions
+from wastebench.runs.suggestions import update_suggestions
 
 
 @dataclass(frozen=True)
@@ -44,4 +45,5 @@ def delete(name: str, **options: Unpack[DeleteOptions]) -> Deleted:
             finally:  # If it is not found, a killed command may have got that far.
                 save_views(store, store.state.runs[-1] if store.state.runs else None)
                 sweep_unlisted(store)
+                update_suggestions(store)
     return Deleted(name, run, unfinished)

@@ -16,12 +16,17 @@ from wastebench.ingest.scanning import OnDecoded
 from wastebench.ingest.sources import identify, locate, open_source
 from wastebench.options import IngestOptions
 from wastebench.runs.results import publish
+from wastebench.runs.suggestions import update_suggestions
 from wastebench.sources import Ingested, earlier_source, new_source, summary, update_source
 
 
 @command
 def ingest(
-    source: str | Path, *, on_decoded: OnDecoded = None, **options: Unpack[IngestOptions]
+    source: str | Path,
+    *,
+    on_decoded: OnDecoded = None,
+    suggest: bool = True,
+    **options: Unpack[IngestOptions],
 ) -> Ingested:
     """Read a source into a dataset, or bring that dataset up to date with it.
 
@@ -30,6 +35,7 @@ def ingest(
     Args:
         source: A folder, archive or label list, fiftyone:NAME, or "trashnet".
         on_decoded: Is told of each new picture, from any thread.
+        suggest: Whether unlabelled items get the latest run's suggestions.
 
     Returns:
         What was recognised, and what became of each file.
@@ -65,7 +71,10 @@ def ingest(
         record = earlier_source(store, origin, add) or new_source(store, opened)
         record.options, record.taxonomy = given, record.taxonomy if table is None else table
         store.state.note_uses(uses_in(table or []))
-        return update_source(store, record, opened, notes, on_decoded)
+        ingested = update_source(store, record, opened, notes, on_decoded)
+        if suggest:
+            update_suggestions(store)
+    return ingested
 
 
 def _restore(copy: Path, name: str | None) -> Ingested:

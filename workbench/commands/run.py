@@ -66,7 +66,9 @@ def run(source: str | Path, *, on_stage: OnStage = None, **options: Unpack[RunOp
         if not options["resume"]:
             Choice(**given_choices(options)).checked()
     with prefetch_embeddings() as on_decoded:
-        ingested = done(ingest(source, **pick(IngestOptions, options), on_decoded=on_decoded))
+        # The training gives the suggestions, so an earlier run is not asked first.
+        reading = pick(IngestOptions, options)
+        ingested = done(ingest(source, **reading, on_decoded=on_decoded, suggest=False))
 
     name, store = ingested.dataset, Store.open(ingested.dataset)
     report_place(store, options["out"], STEM, "")

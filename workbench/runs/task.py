@@ -27,6 +27,7 @@ from wastebench.models.saving import WEIGHTS_FILE, load_familiarity
 from wastebench.models.training import tested_items
 from wastebench.runs.choice import MAX_NAME_LENGTH
 from wastebench.runs.results import publish
+from wastebench.runs.suggestions import update_suggestions
 from wastebench.splits import ensure_split
 
 _LIBRARIES = ("wastebench", "fiftyone", "torch", "timm", "numpy", "scipy", "pillow")
@@ -163,6 +164,7 @@ class Task:
             store.state.runs.append(run)
             store.save_state()
             publish(store, run)
+            update_suggestions(store)
         return run
 
     def note_tested(self, chosen: np.ndarray) -> None:
@@ -183,6 +185,7 @@ def reuse(store: Store, wanted: Run, will_do: Callable[[Run], bool]) -> Run | No
                 runs.append(runs.pop(runs.index(run)))
                 store.save_state()
                 publish(store, run)
+                update_suggestions(store)
                 return run
     return None
 

@@ -1,4 +1,4 @@
-"""Items with no label. `audit --suggest` and `predict --into` suggest one."""
+"""Items with no label. The latest run, `audit --suggest` or `predict --into` suggests one."""
 
 import pandas as pd
 
