@@ -13,9 +13,10 @@ from wastebench.datasets.taxonomy.names import in_natural_order
 DELETED, REPLACED, REPEATS_TRAINING = "deleted", "replaced", "repeats_training"
 CLEANED, UNLABELLED, UNKNOWN_CLASS = "cleaned", "unlabelled", "unknown_class"
 RELABELLED, RESAVED, BROUGHT_BACK = "relabelled", "resaved", "brought_back"
-SET_ASIDE = "set_aside"
+SET_ASIDE, SOURCE_REMOVED = "set_aside", "source_removed"
 
 LEFT_OUT = {
+    SOURCE_REMOVED: "removed with their source",
     DELETED: "deleted from the dataset",
     REPLACED: "replaced by another picture",
     MISSING: "gone from the source",
@@ -72,8 +73,11 @@ class Reconciled:
         return np.asarray(np.array(answers.tolist()) @ np.eye(len(self.classes))[self.numbers])
 
 
-def reconcile(run: Run, record: Record, items: pd.DataFrame) -> Reconciled:
-    """Find what a run saw among today's `items`, and say what has become of each."""
+def reconcile(run: Run, record: Record, items: pd.DataFrame, removed: pd.Series) -> Reconciled:
+    """Find what a run saw among today's `items`, and say what has become of each.
+
+    `removed` has the last group of each item whose source was removed. The run still learnt it.
+    """
     rows, found = record.rows, find_again(record.rows, items)
     now = items.reindex(found).set_axis(rows.index)
     truth = now[run.label_column]
@@ -85,12 +89,14 @@ def reconcile(run: Run, record: Record, items: pd.DataFrame) -> Reconciled:
 
     reason = now["excluded_reason"]
     learnt_in = rows["part"].where(learnt_from(run, rows))
+    groups = now["shot_group"].where(found.notna(), rows["item"].map(removed))
     causes = {
         REPLACED: found.isna() & rows["item"].isin(items.index),
+        SOURCE_REMOVED: found.isna() & rows["item"].isin(removed.index),
         DELETED: found.isna(),
         MISSING: reason == MISSING,
         UNREADABLE: reason == UNREADABLE,
-        REPEATS_TRAINING: _beside_other_part(now["shot_group"], rows["part"], learnt_in),
+        REPEATS_TRAINING: _beside_other_part(groups, rows["part"], learnt_in),
         SET_ASIDE: reason == REVIEWER,
         DROPPED: reason == DROPPED,
         # A leak is a fact about the present split, and not about the one that this run used.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wastebench.bins import bin_notes, without_bin
 from wastebench.datasets.decisions import with_edits_logged
-from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.items import DROPPED, counts, images_of, plain, readable
 from wastebench.datasets.originals import earlier_places
 from wastebench.datasets.splits.summary import has_given_split
@@ -18,7 +18,8 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.labels import with_labels
 from wastebench.datasets.store.names import free_name
-from wastebench.datasets.store.predictions import forget_predictions, read_originals
+from wastebench.datasets.store.predictions import evaluation_key, forget_predictions, read_originals
+from wastebench.datasets.store.removed import Returning, find_returning, put_back
 from wastebench.datasets.store.state import INGESTING, Source
 from wastebench.datasets.taxonomy.bins import in_bin_order
 from wastebench.datasets.taxonomy.names import in_natural_order
@@ -106,13 +107,20 @@ def update_source(
     for column in extras:
         found[column] = extras[column].where(extras[column].notna(), found.get(column))
     known = pd.concat([items[is_own], items.loc[moved_here(items[~is_own], found)]])
+    others, returning = items.drop(known.index), find_returning(store, items, known, found)
+    known = pd.concat([known, returning.items.assign(source=source.name)])
     changes = compare(known, found, list(extras), looks)
     _follow_given_split(store, known, changes)
-    _store_changes(store, before, items.drop(known.index), changes, opened.origin)
+    _store_changes(store, before, others, changes, returning, opened.origin)
 
     items = settle(store)
     own = items[items["source"] == source.name]
-    notes = [*notes, *_unused_split(store, own), *bin_notes(store.state.bins)]
+    notes = [
+        *notes,
+        *_returned(returning.items),
+        *_unused_split(store, own),
+        *bin_notes(store.state.bins),
+    ]
     broken = found[found["unreadable"].notna()]
     bad_boxes = broken[broken["orientation"].notna()]
     unreadable = broken.drop(bad_boxes.index)
@@ -128,7 +136,8 @@ def update_source(
             dict(zip(unreadable["path"], unreadable["unreadable"], strict=True)),
         ),
         boxes_set_aside=[f"{row.name}: {row.unreadable}" for row in bad_boxes.itertuples()],
-        added=int(changes.added["unreadable"].isna().sum()),
+        added=int(changes.added["unreadable"].isna().sum())
+        + len(readable(items.loc[returning.items.index])),
         changed=len(changes.changed),
         fields=list(extras),
         notes=notes,
@@ -136,24 +145,43 @@ def update_source(
 
 
 def _store_changes(
-    store: Store, before: pd.DataFrame, others: pd.DataFrame, changes: Changes, origin: str
+    store: Store,
+    before: pd.DataFrame,
+    others: pd.DataFrame,
+    changes: Changes,
+    returning: Returning,
+    origin: str,
 ) -> None:
     state = store.state
     added = changes.added.assign(excluded=False, label=None, original_label=None, last_split=None)
     everything = pd.concat([part.astype(object) for part in (others, changes.known, added)])
     items = with_labels(state, everything, least_merged=_LEAST_MERGED)
+    # What was suggested for an unlabelled item says nothing against the label that it now has.
+    labelled = items.index[everything["label"].isna() & items["label"].notna()]
+    items.loc[labelled, ["suggested_label", "suggestion_confidence"]] = None
     if len(added) and (originals := read_originals(store)) is not None:
         places = earlier_places(originals, items, state.deal)
         items.loc[added.index, "last_split"] = places.reindex(added.index)
     if len(changes.replaced):
         # Their findings are cleared, so even a picture that was changed back is audited again.
         state.done = {step: done for step, done in state.done.items() if step == GROUPED}
+    if returning.samples:
+        # They left without the runs' answers, which must be shown again.
+        for run in state.runs:
+            state.done.pop(evaluation_key(run), None)
     state.done[INGESTING] = origin
     forget_predictions(store, changes.replaced)
     store.write(before, items.loc[before.index], with_state=True)
+    put_back(store, returning, items)
     store.add(items.loc[added.index, added.columns])
     del state.done[INGESTING]
     store.save_state()
+
+
+def _returned(items: pd.DataFrame) -> list[str]:
+    if decided := int(items["log"].notna().sum()):
+        return [f"The decisions on {counted(decided, 'item')} that had been removed hold again."]
+    return []
 
 
 def _unused_split(store: Store, items: pd.DataFrame) -> list[str]:

@@ -22,8 +22,16 @@ from wastebench.datasets.store import clones, mongo, schema
 from wastebench.datasets.store.base import BaseStore
 from wastebench.datasets.store.migrations import migrate
 from wastebench.datasets.store.names import DRAFT, stored_name, typed_name
+from wastebench.datasets.store.removed import finish_removal
 from wastebench.datasets.store.server import connect
-from wastebench.datasets.store.state import FORMAT_VERSION, INFO_KEY, INGESTING, Source, State
+from wastebench.datasets.store.state import (
+    FORMAT_VERSION,
+    INFO_KEY,
+    INGESTING,
+    REMOVING,
+    Source,
+    State,
+)
 
 _OURS = {f"info.{INFO_KEY}": {"$exists": True}}
 _opened: ContextVar[dict[str, "Store"] | None] = ContextVar("opened", default=None)
@@ -42,7 +50,8 @@ class Store(BaseStore):
             opened[self.name] = self
         state = self.state
         is_ready = state.format_version == FORMAT_VERSION and state.owner == self.key
-        if state.is_writing or not is_ready or schema.absent_columns(dataset):
+        is_half_done = state.is_writing or REMOVING in state.done
+        if is_half_done or not is_ready or schema.absent_columns(dataset):
             with self.editing():
                 pass
 
@@ -54,6 +63,7 @@ class Store(BaseStore):
         # They must take their share of our files and records before any of those changes.
         for name in clones.waiting_on(self):
             Store(fo.load_dataset(name, reload=True))
+        finish_removal(self)
 
     @classmethod
     def names(cls) -> list[str]:

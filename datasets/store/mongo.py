@@ -67,6 +67,11 @@ def read(dataset: fo.Dataset, paths: Mapping[str, Any], since: int | None = None
     return pd.DataFrame(rows, pd.Index(ids, object), list(paths), dtype=object).sort_index()
 
 
+def documents(dataset: fo.Dataset, query: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Whole samples, as `insert` takes them back."""
+    return list(dataset._sample_collection.find(query, {_STAMP: 0, "_dataset_id": 0}))
+
+
 def count_changed(dataset: fo.Dataset, since: int) -> int:
     return int(dataset._sample_collection.count_documents(_changed(since)))
 

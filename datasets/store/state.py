@@ -13,6 +13,8 @@ FORMAT_VERSION = 2
 INFO_KEY = "wastebench"
 INGESTING = "ingesting"
 """The key in `done` of a source that is only partly written."""
+REMOVING = "removing"
+"""The key in `done` of a source that is gone from the state, while its samples are not yet."""
 
 Pairs = list[tuple[str, str]]
 """A mapping by class name, which may hold characters that a MongoDB key may not."""

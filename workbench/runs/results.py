@@ -8,6 +8,7 @@ from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.predictions import find_run, model_folder, read_record, show_run
+from wastebench.datasets.store.removed import removed_groups
 from wastebench.datasets.store.views import save_views
 from wastebench.evaluation.changes import Reconciled, reconcile
 from wastebench.evaluation.comparison import Scored
@@ -23,7 +24,7 @@ def find_runs(store: Store, names: Several) -> list[Run]:
 
 
 def reconciled(store: Store, run: Run, items: pd.DataFrame) -> Reconciled:
-    return reconcile(run, read_record(store, run), items)
+    return reconcile(run, read_record(store, run), items, removed_groups(store))
 
 
 def publish(store: Store, run: Run, *, with_views: bool = True) -> Reconciled:
