@@ -9,6 +9,7 @@ import pytest
 from helpers import draw_into, drawing, edit, encoded, resave, stored, write
 from spies import Meddler
 from wastebench import WastebenchError, scores
+from wastebench.datasets.curation.findings.label import DoubtfulLabel
 from wastebench.datasets.taxonomy.renaming import destinations, renamings
 from wastebench.runs import task
 
