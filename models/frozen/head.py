@@ -14,6 +14,12 @@ LANDMARKS = 3000
 _RIDGES = (0.01, 0.1, 1.0)
 _INNER_FOLDS = 5
 _CHUNK = 2048
+# A site's items also fit a correction of their own, so that a few of them can overrule many others.
+_SITE_LANDMARKS, _SITE_PENALTY = 1000, 2
+_LEAST_JUDGES = 300
+_LIFTS = (0, 0.15, 0.3)
+_LEAST_GAIN = 0.01
+_PRIOR_ITEMS = 50
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class KernelHead:
     weights: np.ndarray
     """Landmarks by classes, already divided by the temperature."""
     offsets: np.ndarray
-    """Zero for each class that was trained on, and minus infinity for the others."""
+    """Added to each class's score. It is minus infinity for one that was not trained on."""
     _units: dict[type, np.ndarray] = field(default_factory=dict, repr=False, kw_only=True)
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -76,16 +82,20 @@ def fit_head(
     gamma: float = 1,
     rows: Rows | None = None,
     emphasis: np.ndarray | float = 1,
+    on_site: np.ndarray | None = None,
 ) -> tuple[KernelHead, np.ndarray]:
     """The head, and each training item's probabilities from a fit that left its group out.
 
-    Those inner folds also choose the ridge and the temperature, so no other items are needed.
-    `rows` index `embeddings`, which may go on after the items with whole further views of them.
-    `emphasis` scales each standardised feature.
+    Those inner folds also choose the ridge, the lift of rare classes and the temperature, so no
+    other items are needed. `rows` index `embeddings`, which may go on after the items with whole
+    further views of them. `emphasis` scales each standardised feature. `on_site` marks the items
+    from the place where the model will be used: where they and the others disagree, it follows
+    them.
     """
     count = len(labels)
     rows = rows or Rows.of(np.arange(count))
-    chosen = spread_sample(labels, landmarks, seed)
+    on_site = np.zeros(count, bool) if on_site is None or on_site.all() else on_site
+    chosen = spread_sample(labels + class_count * on_site, landmarks, seed)
     sample = embeddings[chosen]
     head = KernelHead(
         mean=sample.mean(axis=0, dtype=np.float32),
@@ -95,55 +105,134 @@ def fit_head(
         weights=np.empty(0),
         offsets=seen_classes(labels, class_count),
     )
-    # The small diagonal keeps the system solvable when two landmarks are copies.
-    penalty = head.kernel(sample, np.float32)
-    penalty[np.diag_indices_from(penalty)] += 1e-3
-    targets = np.eye(class_count) - 1 / class_count
+    own = np.flatnonzero(on_site[chosen])
+    own = own[spread_sample(labels[chosen[own]], _SITE_LANDMARKS, seed)]
+    regression = _Regression(head, embeddings, labels, on_site, chosen, own)
+    fold_of = allocate(labels, groups, [1] * _INNER_FOLDS, seed=seed)
+    ridges = _RIDGES if ridge is None else (ridge,)
+    scores = regression.cross_validate(rows, fold_of, ridges)
 
-    def normal_equations(some: Rows) -> tuple[np.ndarray, np.ndarray]:
-        gram, moments = np.zeros_like(penalty), np.zeros((len(sample), class_count))
-        for chunk in _chunks(len(some)):
-            part = some[chunk]
-            root = np.sqrt(part.weight)[:, None]
-            kernel = head.kernel(part.blend(embeddings), np.float32)
-            kernel *= root
-            gram += kernel.T @ kernel
-            moments += kernel.T @ (root * targets[labels[part.first % count]])
+    # The site's items judge the settings. Others make up their number if they are few.
+    shuffled = np.random.default_rng(seed).permutation(count)
+    judges = shuffled[np.argsort(~on_site[shuffled], kind="stable")]
+    judges = np.sort(judges[: max(on_site.sum(), _LEAST_JUDGES)] if on_site.any() else judges)
+    best = int(np.argmin([calibrate(one[judges], labels[judges])[0] for one in scores]))
+    # The regression's targets were centred. With that undone, a score estimates a class's share.
+    shares = scores[best] + 1 / class_count
+    rarity = _rarity(labels, rows, on_site, class_count)
+    lift = _best_lift(shares[judges] + head.offsets, labels[judges], rarity)
+    scale = lift * calibrate(lift * shares[judges], labels[judges])[1]
+    fitted = replace(
+        head,
+        weights=scale * regression.weights(ridges[best]),
+        offsets=head.offsets + scale / class_count,
+    )
+    return fitted, softmax(scale * shares + head.offsets, axis=1)
+
+
+class _Regression:
+    """The normal equations. They have a term for each landmark, and a second one, which only the
+    site's items use, for each of the landmarks `own`. The head is the sum of both."""
+
+    def __init__(
+        self,
+        head: KernelHead,
+        embeddings: np.ndarray,
+        labels: np.ndarray,
+        on_site: np.ndarray,
+        chosen: np.ndarray,
+        own: np.ndarray,
+    ) -> None:
+        self._head, self._embeddings, self._on_site, self._own = head, embeddings, on_site, own
+        self._item_of_term = np.concatenate([chosen, chosen[own]])
+        self._labels, class_count = labels, len(head.offsets)
+        self._targets = np.eye(class_count) - 1 / class_count
+        # The small diagonal keeps the system solvable when two landmarks are copies.
+        penalty = head.kernel(head.landmarks, np.float32)
+        penalty[np.diag_indices_from(penalty)] += 1e-3
+        self._penalty = linalg.block_diag(penalty, _SITE_PENALTY * penalty[np.ix_(own, own)])
+
+    def cross_validate(
+        self, rows: Rows, fold_of: np.ndarray, ridges: tuple[float, ...]
+    ) -> np.ndarray:
+        """For each ridge, each item's scores from a fit without its fold."""
+        # Each fold's normal equations are summed once; leaving a fold out is then a subtraction.
+        # A SMOTE row goes out with the fold of either parent.
+        count, folds = len(fold_of), np.unique(fold_of)
+        first, second = fold_of[rows.first % count], fold_of[rows.second % count]
+        equations = [self._equations(rows[(first == fold) | (second == fold)]) for fold in folds]
+        gram, moments = (-twice for twice in self._equations(rows[first != second]))
+        for fold_gram, fold_moments in equations:
+            gram += fold_gram
+            moments += fold_moments
+        self._gram, self._moments = gram, moments
+
+        scores = np.empty((len(ridges), count, len(self._targets)))
+        for fold in folds:
+            rest, fold_moments = equations.pop(0)
+            # New items are never landmarks, so the items left out must not be either.
+            kept = np.flatnonzero(fold_of[self._item_of_term] != fold)
+            np.subtract(gram, rest, out=rest)
+            rest, penalty = (one.take(kept, 0).take(kept, 1) for one in (rest, self._penalty))
+            terms = np.zeros((len(ridges), *moments.shape))
+            terms[:, kept] = [
+                _solve(rest, ridge, penalty, (moments - fold_moments)[kept]) for ridge in ridges
+            ]
+            weights, left_out = self._summed(terms), np.flatnonzero(fold_of == fold)
+            for chunk in _chunks(len(left_out)):
+                items = left_out[chunk]
+                scores[:, items] = self._head.kernel(self._embeddings[items], np.float32) @ weights
+        return scores
+
+    def weights(self, ridge: float) -> np.ndarray:
+        """Of a fit to all the rows that were cross-validated."""
+        return self._summed(_solve(self._gram, ridge, self._penalty, self._moments))
+
+    def _summed(self, terms: np.ndarray) -> np.ndarray:
+        shared, site = np.split(terms, [len(self._head.landmarks)], axis=-2)
+        shared[..., self._own, :] += site
+        return shared
+
+    def _equations(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        gram = np.zeros_like(self._penalty)
+        moments = np.zeros((len(gram), len(self._targets)))
+        for chunk in _chunks(len(rows)):
+            part = rows[chunk]
+            items, root = part.first % len(self._labels), np.sqrt(part.weight)[:, None]
+            terms = self._head.kernel(part.blend(self._embeddings), np.float32)
+            terms *= root
+            if len(self._own):
+                terms = np.hstack([terms, terms[:, self._own] * self._on_site[items, None]])
+            gram += terms.T @ terms
+            moments += terms.T @ (root * self._targets[self._labels[items]])
         return gram, moments
 
-    # Each fold's normal equations are summed once; leaving a fold out is then a subtraction.
-    # A SMOTE row goes out with the fold of either parent.
-    fold_of = allocate(labels, groups, [1] * _INNER_FOLDS, seed=seed)
-    first, second = fold_of[rows.first % count], fold_of[rows.second % count]
-    folds = np.unique(fold_of)
-    equations = [normal_equations(rows[(first == fold) | (second == fold)]) for fold in folds]
-    gram, moments = (-twice for twice in normal_equations(rows[first != second]))
-    for fold_gram, fold_moments in equations:
-        gram += fold_gram
-        moments += fold_moments
 
-    ridges = _RIDGES if ridge is None else (ridge,)
-    scores = np.empty((len(ridges), count, class_count))
-    for fold in folds:
-        rest, fold_moments = equations.pop(0)
-        # New items are never landmarks, so the items left out must not be either.
-        kept, left_out = np.flatnonzero(fold_of[chosen] != fold), np.flatnonzero(fold_of == fold)
-        np.subtract(gram, rest, out=rest)
-        rest, rest_penalty = (one.take(kept, 0).take(kept, 1) for one in (rest, penalty))
-        weights = np.zeros((len(ridges), *moments.shape))
-        weights[:, kept] = [
-            _solve(rest, r, rest_penalty, (moments - fold_moments)[kept]) for r in ridges
-        ]
-        for chunk in _chunks(len(left_out)):
-            items = left_out[chunk]
-            scores[:, items] = head.kernel(embeddings[items], np.float32) @ weights
+def _rarity(labels: np.ndarray, rows: Rows, on_site: np.ndarray, class_count: int) -> np.ndarray:
+    """How many times rarer each class is than an even share, at the site if there is one."""
+    items = rows.first % len(labels)
+    overall = np.bincount(labels[items], rows.weight, class_count)
+    sizes = np.bincount(labels[items], rows.weight * on_site[items], class_count)
+    sizes += _PRIOR_ITEMS * overall / overall.sum()
+    return np.divide(sizes[sizes > 0].mean(), sizes, out=np.ones(class_count), where=sizes > 0)
 
-    fits = [calibrate(candidate, labels) for candidate in scores]
-    best = int(np.argmin([loss for loss, _ in fits]))
-    sharpness = fits[best][1]
-    weights = _solve(gram, ridges[best], penalty, moments)
-    out_of_fold = softmax(sharpness * scores[best] + head.offsets, axis=1)
-    return replace(head, weights=sharpness * weights), out_of_fold
+
+def _best_lift(shares: np.ndarray, labels: np.ndarray, rarity: np.ndarray) -> np.ndarray:
+    """A factor for each class's share. A ridge shrinks a rare class most, and this gives it back.
+
+    It stays at 1 unless accuracy and macro F1 together clearly gain.
+    """
+
+    def merit(power: float) -> float:
+        answers = (shares * rarity**power).argmax(axis=1)
+        hits, given, wanted = (
+            np.bincount(some, minlength=len(rarity))
+            for some in (labels[answers == labels], answers, labels)
+        )
+        f1 = 2 * hits[wanted > 0] / (given + wanted)[wanted > 0]
+        return float(hits.sum() / len(labels) + f1.mean() - (_LEAST_GAIN if power else 0))
+
+    return np.asarray(rarity ** max(_LIFTS, key=merit))
 
 
 def _chunks(count: int) -> list[slice]:
