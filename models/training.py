@@ -40,17 +40,19 @@ class Trained:
 
 
 def has_folds(parts: np.ndarray) -> bool:
-    return not np.isin(parts, (TRAIN, VAL, TEST)).any()
+    return not np.isin(parts, (TRAIN, VAL, TEST)).all()
 
 
 def tested_items(parts: np.ndarray, learnable: np.ndarray) -> np.ndarray:
     if has_folds(parts):
-        return np.ones(len(parts), bool)
+        # Items that a model picked for labelling train every fold.
+        return np.asarray(parts != TRAIN)
     # Data that comes with only train and val folders is tested on val, which then chooses nothing.
     tested = parts == (TEST if (learnable & (parts == TEST)).any() else VAL)
     if not (learnable & tested).any():
         raise WastebenchError(
-            "The split leaves no items to test on. Add photos, or run `wastebench split` again."
+            "The split leaves no items to test on. Add photos, label those that `wastebench pick "
+            "NAME --test` draws, or run `wastebench split` again."
         )
     return np.asarray(tested)
 
@@ -93,7 +95,7 @@ def train_over_split(
 
     # On a cluster it comes first, so that the folds find its embeddings and do not each make them.
     kept = fit(model, "kept") if parallel.slots() else None
-    folds = in_natural_order(parts) if has_folds(parts) else []
+    folds = in_natural_order(parts[tested]) if has_folds(parts) else []
     answers = track(parallel.spread(answer_fold, range(len(folds))), "Training folds", len(folds))
     for fold, (answered, history) in zip(folds, answers, strict=True):
         probabilities[parts == fold] = answered

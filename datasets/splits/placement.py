@@ -13,7 +13,8 @@ from wastebench.datasets.splits.values import normalised
 def place(items: pd.DataFrame, plan: SplitPlan | None) -> pd.DataFrame:
     """`items` with `split_group`, `split`, `last_split` and leaks brought up to date.
 
-    Items keep the part that they have. `last_split` remembers it while they are set aside.
+    Items keep the part that they have. `last_split` remembers it while they are set aside. One
+    that was picked for a part is in that part, whatever the plan or a person's edit says.
     """
     is_newcomer = items["split_group"].isna()
     items = items.assign(split_group=_split_groups(items, plan.group_by if plan else None))
@@ -26,7 +27,9 @@ def place(items: pd.DataFrame, plan: SplitPlan | None) -> pd.DataFrame:
     # `split` comes first, because a person may have edited it.
     part = items["split"].where(items["split"].isin(plan.parts), items["last_split"])
     part = part.where(part.isin(plan.parts), _given_parts(items) if plan.given else None)
-    part = part.astype(object)
+    pinned = pinned_parts(items, plan)
+    is_pinned = items["split_group"].isin(items["split_group"][pinned.notna()].dropna())
+    part = part.astype(object).mask(pinned.notna() & items["label"].notna(), pinned)
     # An item that has not been audited has no group yet, so it cannot be placed safely.
     is_usable = items["excluded_reason"].isna() & items[["label", "split_group"]].notna().all(
         axis=1
@@ -38,19 +41,21 @@ def place(items: pd.DataFrame, plan: SplitPlan | None) -> pd.DataFrame:
         settled_groups = groups[wanted.notna() & ~is_newcomer[is_usable]]
         wanted = wanted.mask(is_newcomer[is_usable] & groups.isin(settled_groups), None)
     if plan.hold_out_field:
-        held = holds_value(items, plan)[is_usable]
+        held = (holds_value(items, plan) & ~is_pinned)[is_usable]
         wanted = wanted.mask(held, TEST)
         beside_held = ~held & groups.isin(groups[held])
         wanted = wanted.mask(beside_held & (wanted.isna() | (wanted == TEST)), TRAIN)
+    claims = pinned.where(pinned.notna(), wanted.reindex(items.index))
+    wanted = claims[is_usable]
 
     # A group whose placed items are all set aside keeps their part.
-    homes = _group_homes(groups, wanted, plan).combine_first(
+    homes = _group_homes(items["split_group"], claims, plan).combine_first(
         _group_homes(items["split_group"], part.where(part.isin(list(plan.shares))), plan)
     )
     home = groups.map(homes).astype(object)
     # Folds have no training side to set aside, so a stray item moves to its group's fold.
     leaks = wanted.notna() & (wanted != home) & (not plan.has_folds)
-    dealt = ~leaks & (home.isna() | home.isin(list(plan.shares)))
+    dealt = ~leaks & ~is_pinned[is_usable] & (home.isna() | home.isin(list(plan.shares)))
     if home.isna().any():
         is_first = items["last_split"].isna().all()
         home[dealt] = deal(usable["label"][dealt], groups[dealt], home[dealt], plan, is_first)
@@ -63,6 +68,12 @@ def place(items: pd.DataFrame, plan: SplitPlan | None) -> pd.DataFrame:
         excluded_reason=items["excluded_reason"].where(~leaking, LEAK),
         issues=_with_leaks(items, leaking),
     )
+
+
+def pinned_parts(items: pd.DataFrame, plan: SplitPlan) -> pd.Series:
+    """The part that each item was picked for. Folds test every random draw in turn anyway."""
+    picked = items["picked_for"].astype(object)
+    return picked.where(picked == TRAIN, None) if plan.has_folds else picked
 
 
 def deal(
@@ -105,6 +116,7 @@ def _group_homes(groups: pd.Series, wanted: pd.Series, plan: SplitPlan) -> pd.Se
     placed = pd.DataFrame({"group": groups, "part": wanted}, dtype=object).dropna()
     claim = (
         placed.groupby(["group", "part"])["part"].transform("size")
+        + len(placed) * (placed["part"] == TRAIN)
         if plan.has_folds
         else placed["part"].map(HELD_OUT_RANK)
     )

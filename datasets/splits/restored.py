@@ -11,8 +11,10 @@ from wastebench.datasets.taxonomy.names import in_natural_order
 def shares_of(parts: pd.Series, file: str) -> dict[str, float]:
     """The shares in which items that the file does not list are dealt."""
     sizes = parts.value_counts()
-    folds = [f"fold{number}" for number in range(1, len(sizes) + 1)]
-    if len(sizes) > 1 and set(sizes.index) == set(folds):
+    # Beside folds, "train" holds the items that a model picked.
+    named = set(sizes.index) - {TRAIN}
+    folds = [f"fold{number}" for number in range(1, len(named) + 1)]
+    if len(named) > 1 and named == set(folds):
         return dict.fromkeys(folds, 1 / len(folds))
     if len(sizes) > 1 and TRAIN in sizes and set(sizes.index) <= set(HELD_OUT_RANK):
         return {part: float(sizes[part] / sizes.sum()) for part in HELD_OUT_RANK if part in sizes}

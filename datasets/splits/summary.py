@@ -6,8 +6,8 @@ import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.items import LEAK
-from wastebench.datasets.splits.placement import holds_value
-from wastebench.datasets.splits.plan import TEST, VAL, SplitPlan
+from wastebench.datasets.splits.placement import holds_value, pinned_parts
+from wastebench.datasets.splits.plan import TEST, TRAIN, VAL, SplitPlan
 from wastebench.datasets.taxonomy.names import in_natural_order
 
 _HARDLY_JOINED = 0.9
@@ -56,6 +56,11 @@ def check_parts(items: pd.DataFrame, plan: SplitPlan) -> None:
         )
     wanted = [*plan.shares, *([TEST] if plan.hold_out_field else [])]
     if empty := [part for part in wanted if not (items["split"] == part).any()]:
+        if (items["picked_for"][items["split"].notna()] == TRAIN).any():
+            raise WastebenchError(
+                f"Items that a model picked only ever train it, so {listing(empty)} would be "
+                "empty. Draw items for those with `wastebench pick NAME --test`, and label them."
+            )
         groups = items["split_group"][items["split"].notna()].nunique()
         raise WastebenchError(
             f"With {counted(groups, 'group')} of items to place, {listing(empty)} would be empty. "
@@ -66,7 +71,9 @@ def check_parts(items: pd.DataFrame, plan: SplitPlan) -> None:
 def summarise(dataset: str, plan: SplitPlan, items: pd.DataFrame, notes: list[str]) -> Split:
     placed = items[items["split"].notna()]
     table = pd.crosstab(placed["label"], placed["split"])
-    table = table.loc[in_natural_order(table.index), [part for part in plan.parts if part in table]]
+    parts = [part for part in dict.fromkeys([TRAIN, *plan.parts]) if part in table]
+    table = table.loc[in_natural_order(table.index), parts]
+    pinned = int(pinned_parts(placed, plan).notna().sum())
     return Split(
         dataset=dataset,
         description=plan.describe(),
@@ -74,17 +81,19 @@ def summarise(dataset: str, plan: SplitPlan, items: pd.DataFrame, notes: list[st
         classes=table.to_dict("index"),
         groups=placed["split_group"].nunique(),
         leaks_set_aside=int((items["excluded_reason"] == LEAK).sum()),
-        notes=[*notes, *_share_notes(table, plan), *_grouping_notes(placed, plan.group_by)],
+        notes=[*notes, *_share_notes(table, plan, pinned), *_grouping_notes(placed, plan.group_by)],
     )
 
 
-def _share_notes(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
+def _share_notes(table: pd.DataFrame, plan: SplitPlan, pinned: int) -> list[str]:
     notes = [
         f"No items in {part} for {listing(table.index[table[part] == 0])}."
         for part in table
-        if (table[part] == 0).any()
+        if part in plan.parts and (table[part] == 0).any()
     ]
-    if plan.is_dealt and not plan.hold_out_field:
+    if pinned:
+        notes.append(f"{counted(pinned, 'picked item')} kept the part that `pick` gave.")
+    elif plan.is_dealt and not plan.hold_out_field:
         wanted = pd.DataFrame(
             {part: table.sum(axis=1) * plan.shares.get(part, 0) for part in table}
         )

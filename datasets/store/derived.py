@@ -7,17 +7,19 @@ import pandas as pd
 from wastebench.datasets.curation.cleaning import Cleaning, apply_rules
 from wastebench.datasets.curation.findings import explain
 from wastebench.datasets.decisions import with_edits_logged
+from wastebench.datasets.picks import with_picks
 from wastebench.datasets.splits.placement import place
 from wastebench.datasets.splits.plan import SplitPlan
 from wastebench.datasets.store.base import Busy
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.picks import read_picks
 
 
 def settled(
     store: Store, items: pd.DataFrame, plan: SplitPlan | None, cleaning: Cleaning = "as-before"
 ) -> pd.DataFrame:
     """What `items` come to under `plan`. Nothing is written."""
-    items = with_edits_logged(items)
+    items = with_picks(with_edits_logged(items), read_picks(store))
     gone = {(source.name, label) for source in store.state.sources for label in source.dropped}
     is_dropped = [pair in gone for pair in zip(items["source"], items["label"], strict=True)]
     items = place(apply_rules(items, cleaning, pd.Series(is_dropped, items.index, bool)), plan)

@@ -1,0 +1,100 @@
+"""How a run fares on the site's own test items, beside the runs that had fewer site labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from wastebench.datasets.errors import counted
+from wastebench.evaluation.formats import interval, percent, with_interval
+from wastebench.evaluation.metrics import Accuracy
+from wastebench.evaluation.statistics import Paired, compare_paired
+
+
+@dataclass(frozen=True)
+class Answered:
+    """One run's answers. Its `items` have `truth`, `predicted` and `group`."""
+
+    run: str
+    labels: int
+    items: pd.DataFrame
+
+    @property
+    def right(self) -> pd.Series:
+        return self.items["truth"] == self.items["predicted"]
+
+
+@dataclass(frozen=True)
+class Round(Accuracy):
+    run: str
+    labels: int
+    """The site's labels that the run trained on."""
+
+
+@dataclass(frozen=True)
+class SiteResults:
+    """Every figure is on the same items: the site's test items, with today's labels."""
+
+    after: Round
+    before: Round | None
+    """The same model's last run with fewer site labels."""
+    change: Paired | None
+    """`after` against `before`."""
+    curve: list[Round]
+    """By the labels spent, ending with `after`."""
+    baseline: float
+    """The accuracy of always guessing these items' largest class."""
+    notes: list[str]
+
+    def headline(self) -> str:
+        after = self.after
+        return (
+            f"On the site's {counted(after.count, 'test item')}: {percent(after.accuracy)} (95% "
+            f"interval {interval(after.accuracy_interval)}), after "
+            f"{counted(after.labels, 'site label')}."
+        )
+
+    def comparisons(self) -> list[str]:
+        is_guessing = self.after.accuracy_interval[0] <= self.baseline
+        told = [
+            f"Always guessing their largest class would score {percent(self.baseline)}"
+            + (", and this run is not clearly better." if is_guessing else ".")
+        ]
+        if self.before and self.change:
+            low, high = self.change.interval
+            verdict = "" if low > 0 or high < 0 else ", which these items cannot tell from chance"
+            told.insert(
+                0,
+                f"Before, with {counted(self.before.labels, 'site label')}: "
+                f"{with_interval(self.before)}. The change is {100 * self.change.difference:+.1f} "
+                f"points ({100 * low:+.1f} to {100 * high:+.1f}){verdict}.",
+            )
+        return told
+
+
+def site_results(latest: Answered, earlier: Sequence[Answered], notes: list[str]) -> SiteResults:
+    """Compare runs on the items that `latest` answered.
+
+    Args:
+        latest: The run in question.
+        earlier: Oldest first. Of those with equally many labels the last counts. One is left out
+            if it had no fewer than `latest`, or cannot be scored on all the items.
+        notes: What a reader must know of the items.
+    """
+    items = latest.items
+    usable = {
+        one.labels: Answered(one.run, one.labels, one.items.loc[items.index])
+        for one in earlier
+        if one.labels < latest.labels and items.index.isin(one.items.index).all()
+    }
+    rounds = [*(usable[labels] for labels in sorted(usable)), latest]
+    curve = [
+        Round(**vars(Accuracy.of(one.right, items["group"])), run=one.run, labels=one.labels)
+        for one in rounds
+    ]
+    before, change = None, None
+    if usable:
+        now, then = (one.right.to_numpy(bool) for one in (latest, rounds[-2]))
+        before, change = curve[-2], compare_paired(now, then, items["group"].to_numpy(str))
+    baseline = float(items["truth"].value_counts().max() / len(items))
+    return SiteResults(curve[-1], before, change, curve, baseline, notes)
