@@ -34,11 +34,14 @@ class Examples:
         images: References to read through `Pixels` or `Embedder`.
         labels: Each image's index into the model's classes.
         groups: Each image's split group. Any further split must keep a group whole.
+        on_site: Whether each is from the user's own site, where the model will be used. None if
+            that is not known.
     """
 
     images: Sequence[ImageRef]
     labels: np.ndarray
     groups: np.ndarray
+    on_site: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.images)
@@ -46,7 +49,8 @@ class Examples:
     def where(self, chosen: np.ndarray) -> "Examples":
         """The items of a mask, or of an array of positions."""
         images = [self.images[at] for at in np.arange(len(self))[chosen]]
-        return Examples(images, self.labels[chosen], self.groups[chosen])
+        on_site = None if self.on_site is None else self.on_site[chosen]
+        return Examples(images, self.labels[chosen], self.groups[chosen], on_site)
 
 
 class Settings(BaseModel):

@@ -30,17 +30,21 @@ class Familiarity:
     """The median and the deviation of those photos' own distances from each other."""
 
     @classmethod
-    def of(cls, images: Sequence[ImageRef], groups: np.ndarray) -> "Familiarity":
-        chosen = np.unique(groups, return_index=True)[1]
-        chosen = chosen[
-            np.linspace(0, len(chosen) - 1, min(len(chosen), _MOST_REFERENCES), dtype=int)
-        ]
+    def of(
+        cls, images: Sequence[ImageRef], groups: np.ndarray, on_site: np.ndarray | None = None
+    ) -> "Familiarity":
+        """A site's photos may lie further apart than the others. They then set what is usual."""
+        firsts = np.unique(groups, return_index=True)[1]
+        is_site = np.zeros(len(firsts), bool) if on_site is None else on_site[firsts]
+        room = max(_MOST_REFERENCES // 2, _MOST_REFERENCES - int((~is_site).sum()))
+        site = _evenly(firsts[is_site], room)
+        chosen = [*site, *_evenly(firsts[~is_site], _MOST_REFERENCES - len(site))]
         if len(chosen) < _LEAST_REFERENCES:
             return cls(np.empty((0, 0), np.float16), np.array([0.0, 1.0]))
         references = Embedder().embed([images[at] for at in chosen])
         own = _distances(references[:_MEASURED], unit_rows(references), skip=1)
-        middle, upper = np.quantile(own, [0.5, 0.841])
-        return cls(references, np.array([middle, max(upper - middle, 0.02)]))
+        usual = [_usual(own), *([_usual(own[: len(site)])] if len(site) >= _NEIGHBOURS else [])]
+        return cls(references, max(usual, key=lambda one: one @ [1, _DEVIATIONS]))
 
     def unfamiliarity(self, images: Sequence[ImageRef]) -> np.ndarray:
         """A score for each image. Above 1, hardly any of the model's own photos lies so far out.
@@ -67,6 +71,15 @@ class Familiarity:
     @cached_property
     def _units(self) -> np.ndarray:
         return unit_rows(self.references)
+
+
+def _evenly(places: np.ndarray, most: int) -> np.ndarray:
+    return places[np.linspace(0, len(places) - 1, min(len(places), most), dtype=int)]
+
+
+def _usual(distances: np.ndarray) -> np.ndarray:
+    middle, upper = np.quantile(distances, [0.5, 0.841])
+    return np.array([middle, max(upper - middle, 0.02)])
 
 
 def _neighbour_count(units: np.ndarray) -> int:

@@ -75,7 +75,7 @@ def load_familiarity(folder: Path, learnt_from: Callable[[], Examples]) -> Famil
     path = folder / _FAMILIARITY_FILE
     if not path.exists():
         examples = learnt_from()
-        found = Familiarity.of(examples.images, examples.groups)
+        found = Familiarity.of(examples.images, examples.groups, examples.on_site)
         save_arrays({"references": found.references, "usual": found.usual}, path)
     return Familiarity(**load_file(path))
 

@@ -120,6 +120,7 @@ class Probe(Adapter):
             ridge=settings.ridge,
             gamma=settings.gamma,
             rows=rows,
+            on_site=train.on_site,
             # Each backbone has an equal say, however wide it is.
             emphasis=np.sqrt(max(widths) / np.repeat(widths, widths)),
         )
