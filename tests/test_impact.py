@@ -135,5 +135,6 @@ def test_the_reports_own_tables_go_back_in_unchanged(api, job, drawn, tmp_path):
     again = json.loads(cli_here("impact", job.dataset, *files, "--json"))
     assert again["savings"] == json.loads(first.report.json.read_bytes())["savings"]
     new = api.impact(job.dataset, drawn.folder)
-    assert new.count + len(new.unreadable) == len(api.predict(job.dataset, drawn.folder))
+    photos = len(api.predict(job.dataset, drawn.folder))
+    assert new.count + new.unfamiliar + len(new.unreadable) == photos
     assert len(new.unreadable) == len(drawn.broken)

@@ -1,7 +1,7 @@
 """From who was sent where, to mass, greenhouse gas, energy and hazardous content."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -71,6 +71,12 @@ class Impact:
     hazardous_bins: list[str] | None
     """None if the user has not said which of their own bins are."""
     own_bins: bool
+    untested_answers: list[str]
+    """Given to new photos and to no test item, and so taken to be right."""
+    unfamiliar: int = field(default=0, kw_only=True)
+    """New photos unlike all that the run learnt from. `count` and the totals leave them out."""
+    site_test_items: int = field(default=0, kw_only=True)
+    """How many of the site's own test items gave the error rates for new photos."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +142,7 @@ def assess(
     labels, rng = cells["label"].to_numpy(), np.random.default_rng(1)
     names = in_natural_order(labels)
     items = {name: sorting.factors.item(name) for name in names}
-    recovered = np.array([sorting.is_recovered(*pair) for pair in cells.itertuples(index=False)])
+    recovered = np.array([sorting.is_recovered(*pair) for pair in cells.to_numpy()], bool)
     true_bin = np.array([sorting.bins[label] or NO_BIN for label in labels])
     sent_to = np.array([sorting.sent_to(answer) or NO_BIN for answer in cells["predicted"]])
     treatments = {
@@ -147,7 +153,8 @@ def assess(
         """Each cell's total, first at the middle of every range and then for each draw."""
         shares = {name: np.append(0.5, rng.random(_DRAWS)) for name in spans}
         each = {name: low + shares[name] * (high - low) for name, (low, high) in spans.items()}
-        return counts * np.column_stack([each.get(label, np.zeros(_DRAWS + 1)) for label in labels])
+        by_cell = [each.get(label, np.zeros(_DRAWS + 1)) for label in labels]
+        return counts * np.transpose(by_cell)
 
     def saving(what: str, unit: str, totals: np.ndarray) -> Saving:
         return Saving(what, unit, *(_amount(totals * part) for part in (recovered, 1, ~recovered)))
@@ -221,6 +228,7 @@ def assess(
         treatments,
         sorting.plant.hazardous,
         sorting.plant.are_own,
+        in_natural_order(set(new or ()) - set(tested["predicted"])),
     )
 
 
@@ -230,6 +238,8 @@ def _flows(tested: pd.DataFrame, new: Mapping[str, int] | None) -> tuple[pd.Data
     The draws are a Bayesian bootstrap over the test groups. Totals that are known stay fixed.
     """
     rows = tested[["label", "predicted", "group"]]
+    if new is not None and not new:
+        return rows[["label", "predicted"]][:0], np.empty((_DRAWS + 1, 0))
     if new is not None:
         unseen = [answer for answer in new if answer not in set(rows["predicted"])]
         assumed = pd.DataFrame({"label": unseen, "predicted": unseen, "group": unseen})

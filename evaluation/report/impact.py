@@ -15,15 +15,9 @@ _NOT_MODELLED = "not modelled"
 
 
 def impact_document(impact: Impact, factors: Factors) -> Document:
-    basis = (
-        "Their true classes are not known, so each answer is taken to be right as often as it was "
-        "on the run's test items."
-        if impact.on_new_photos
-        else "These are the items that the run held out."
-    )
     lead = (
         f"{counted(impact.count, 'item')}, sorted by run {impact.run}, against sending all to "
-        f"{impact.baseline}. {basis}"
+        f"{impact.baseline}. {_basis(impact)}"
     )
     method = (
         f"{_routes(impact)} All else goes to {impact.baseline}. A saving is the mass times the "
@@ -53,6 +47,29 @@ def impact_document(impact: Impact, factors: Factors) -> Document:
     )
 
 
+def _basis(impact: Impact) -> str:
+    if not impact.on_new_photos:
+        return "These are the items that the run held out."
+    return "Their true classes are not known, so they are inferred from the answers."
+
+
+def _new_photo_notes(impact: Impact) -> list[str]:
+    rates = (
+        f"the site's own {counted(impact.site_test_items, 'test item')}."
+        if impact.site_test_items
+        else "the run's test items. Photos from another place may fare much worse; to measure "
+        "that, add them to the dataset and label what `wastebench pick NAME --test` draws."
+    )
+    notes = [f"Each answer is taken to be right as often as it was on {rates}"] * bool(impact.count)
+    if impact.untested_answers:
+        names = listing(impact.untested_answers)
+        notes.append(f"No test item was answered {names}, so that is taken to be always right.")
+    if impact.unfamiliar:
+        photos = counted(impact.unfamiliar, "unfamiliar photo")
+        notes.append(f"Not modelled: {photos}, unlike all that the run learnt from.")
+    return notes
+
+
 def _routes(impact: Impact) -> str:
     hazardous = impact.hazardous_bins or []
     routes = [
@@ -67,7 +84,8 @@ def _routes(impact: Impact) -> str:
 
 def gaps(impact: Impact) -> list[str]:
     """What the totals leave out, and what the user can say to have it counted."""
-    notes = [
+    notes = _new_photo_notes(impact) if impact.on_new_photos else []
+    notes += [
         f"Not modelled for {what}: {listing(names, 50)}."
         for what, names in impact.not_modelled.items()
     ]

@@ -15,6 +15,7 @@ from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import model_folder
 from wastebench.evaluation.report.sections.training import training_notes
+from wastebench.evaluation.site import SiteResults
 from wastebench.models import training
 from wastebench.models.registry import ModelSpec, find_model
 from wastebench.models.saving import load_histories, save_run
@@ -22,6 +23,7 @@ from wastebench.models.unfinished import Unfinished, find_unfinished, working_on
 from wastebench.options import TrainOptions
 from wastebench.runs.choice import Choice, given_choices
 from wastebench.runs.ensemble import combine_runs
+from wastebench.runs.site import progress
 from wastebench.runs.task import Task, refuse_taken, reuse
 from wastebench.startup import database_starting
 
@@ -38,6 +40,8 @@ class Trained:
     reused: bool
     """True if this very model had been trained on these very items before."""
     notes: list[str]
+    site: SiteResults | None
+    """How the site's own test items fare, once `pick --test` has drawn some."""
 
 
 @command
@@ -46,6 +50,7 @@ def train(name: str, **options: Unpack[TrainOptions]) -> Trained:
 
     `balance`, `augment` and `epochs` are short for those `settings`. `resume` goes on with the
     latest unfinished training that fits the options given, and recalls the others.
+    If the site has test items of its own, the result has their accuracy before and after.
 
     Args:
         name: The dataset.
@@ -100,7 +105,7 @@ def train(name: str, **options: Unpack[TrainOptions]) -> Trained:
 def summarise(store: Store, run: Run, *, reused: bool) -> Trained:
     notes = training_notes(run, load_histories(model_folder(store, run)))
     facts = (run.name, run.model, run.level, run.classes, run.counts, run.seconds)
-    return Trained(store.name, *facts, reused, notes)
+    return Trained(store.name, *facts, reused, notes, progress(store, run))
 
 
 def _to_resume(store: Store, given: Mapping[str, Any]) -> Unfinished | None:

@@ -1,6 +1,5 @@
 """A run that is loaded to answer new photos, and abstains where it cannot keep a promise."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,24 +7,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wastebench.datasets.errors import WastebenchError, counted, listing
+from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.images import UnreadableImage
 from wastebench.datasets.items import images_of, readable
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.progress import console, tracked_map
 from wastebench.datasets.records import find_again, learnt_from
 from wastebench.datasets.runs import Run
-from wastebench.datasets.splits.plan import VAL
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.predictions import find_run, model_folder, read_record
 from wastebench.datasets.text import to_share
-from wastebench.evaluation.abstention import items_needed, promise
-from wastebench.evaluation.formats import percent
 from wastebench.ingest.files import find_files
 from wastebench.models.contract import Adapter, Examples
 from wastebench.models.familiarity import Familiarity
-from wastebench.models.saving import load_familiarity, load_held_back, load_model
+from wastebench.models.saving import load_familiarity, load_model
 from wastebench.options import PredictorOptions
+from wastebench.runs.threshold import Threshold, find_threshold
 
 UNFAMILIAR, UNSURE = "unfamiliar", "unsure"
 
@@ -59,6 +56,8 @@ class Predictor:
     model: Adapter = field(repr=False)
     familiarity: Familiarity | None = field(repr=False)
     lacking: str | None = None
+    rests_on: str | None = None
+    """The items that chose the threshold, in words."""
 
     def predict(self, *paths: str | Path) -> list[Prediction]:
         """Label image files, and the images in folders."""
@@ -107,12 +106,11 @@ def load_predictor(store: Store, options: PredictorOptions, *, judges: bool = Fa
     run, aim = find_run(store, options["run"]), options["abstain"]
     folder = model_folder(store, run)
     model = load_model(run, folder, trust=options["trust"])
-    threshold, lacking = (0, None) if aim is None else _threshold(store, run, _share(aim))
+    found = Threshold() if aim is None else find_threshold(store, run, model, _share(aim))
     is_judging = judges or aim is not None
     familiarity = load_familiarity(folder, lambda: _learnt(store, run)) if is_judging else None
-    return Predictor(
-        run, store.bins(pd.Series(run.classes), run.level), threshold, model, familiarity, lacking
-    )
+    bins = store.bins(pd.Series(run.classes), run.level)
+    return Predictor(run, bins, found.confidence, model, familiarity, found.lacking, found.rests_on)
 
 
 def images_at(typed: str | Path) -> list[Path]:
@@ -144,35 +142,3 @@ def _learnt(store: Store, run: Run) -> Examples:
     rows = rows.assign(today=find_again(rows, items))[learnt_from(run, rows)].dropna(subset="today")
     images = images_of(items.loc[rows["today"]])
     return Examples(images, np.zeros(len(rows), int), rows["group"].to_numpy(str))
-
-
-def _threshold(store: Store, run: Run, aim: float) -> tuple[float, str | None]:
-    """The confidence to answer from, and what is lacking if there is none."""
-    answers, rows = load_held_back(run, model_folder(store, run)), read_record(store, run).rows
-    total = len(answers.items)
-    if not total:
-        lack = "it has no validation items. Split with --ratio 70/15/15, and train again"
-    elif len(rows) < sum(run.counts.values()):
-        lack = "its record is too old to show its validation items' groups. Train again"
-    else:
-        held = rows.iloc[answers.items]
-        # The data's own validation part may stand for other photos than its training part does.
-        is_validation = (held["part"] == VAL).to_numpy()
-        used = is_validation if run.split.given and is_validation.any() else np.ones(total, bool)
-        correct = answers.probabilities.argmax(axis=1) == answers.labels
-        confidence, total = answers.probabilities.max(axis=1), int(used.sum())
-        found = promise(aim, confidence[used], correct[used], held["group"].to_numpy(str)[used])
-        evidence = (
-            f"{found.count:,} of its {counted(total, 'held-out item')}, right on "
-            f"{percent(found.accuracy)} and so on at least {percent(found.bound)} of their like"
-        )
-        if math.isfinite(found.threshold):
-            told = f"Answering from a confidence of {found.threshold:.3f}. That answers {evidence}."
-            console.print(told, style="dim")
-            return found.threshold, None
-        lack = f"the best evidence is {evidence}. Ask for less, or add photos and train again"
-        if needed := items_needed(aim):
-            lack += f": it takes {needed:,} distinct objects even with no mistake"
-    lacking = f"Run '{run.name}' lacks the evidence to promise {percent(aim)}: {lack}."
-    console.print(f"{lacking} Every photo gets a guess and no label.", style="yellow")
-    return math.inf, lacking
