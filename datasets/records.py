@@ -7,6 +7,7 @@ A record has a row for each item, with these columns:
 - `label`, `given`, `original`: its label, its source's, and the one that it had at its first run.
 - `group`, `part`: where it stood in the split.
 - `in_use`: false for one that was predicted only for the figure on the original items.
+- `on_site`: whether it is from the user's own site. Older records lack it.
 - `role`: how its answer came about, or None if it has none.
 """
 
@@ -41,7 +42,13 @@ def seen_rows(items: pd.DataFrame) -> pd.DataFrame:
 def record_fingerprint(rows: pd.DataFrame) -> str:
     """A digest of all that a model is given."""
     facts = rows.assign(part=rows["part"].where(rows["in_use"])).set_index("item")
-    return fingerprint(facts[["content_hash", "label", "part", "group"]])
+    site = [] if site_mask(rows) is None else ["on_site"]
+    return fingerprint(facts[["content_hash", "label", "part", "group", *site]])
+
+
+def site_mask(rows: pd.DataFrame) -> np.ndarray | None:
+    """Which rows are the site's own, or None if none is."""
+    return rows["on_site"].to_numpy(bool) if "on_site" in rows and rows["on_site"].any() else None
 
 
 def learnt_from(run: Run, rows: pd.DataFrame) -> np.ndarray:

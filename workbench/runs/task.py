@@ -11,16 +11,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wastebench.datasets import originals
+from wastebench.datasets import originals, picks
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import counts, plain
 from wastebench.datasets.pixels import ImageRef, image_refs, rescued
-from wastebench.datasets.records import Record, learnt_from, record_fingerprint, vocabulary
+from wastebench.datasets.records import (
+    Record,
+    learnt_from,
+    record_fingerprint,
+    site_mask,
+    vocabulary,
+)
 from wastebench.datasets.runs import IMPORTED, TESTED, Run
-from wastebench.datasets.splits.plan import SplitPlan
+from wastebench.datasets.splits.plan import TRAIN, SplitPlan
 from wastebench.datasets.store import predictions
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.names import free_name
+from wastebench.datasets.store.picks import picked_pictures
 from wastebench.models.contract import Examples
 from wastebench.models.provenance import training_digest
 from wastebench.models.saving import WEIGHTS_FILE, load_familiarity
@@ -72,6 +79,7 @@ class Task:
 
         # Test items that people took out are predicted too, for the figure on the original ones.
         out = originals.taken_out(rows, used, plan)
+        out = out[~out["picture"].isin(picked_pictures(store, TRAIN))]
         out = out[out["original"].isin(names)].assign(label=out["original"], in_use=False)
         rows = pd.concat([used, out])
         out = rows[tested_items(rows["part"].to_numpy(str), rows["in_use"].to_numpy(bool))]
@@ -79,6 +87,7 @@ class Task:
         images = list(map(rescued, image_refs(out["path"], out["content_hash"])))
         out = out.assign(image=pd.Series(images, out.index, object)).dropna(subset="image")
         rows = pd.concat([used, out]).astype({"in_use": bool}).sort_values(["content_hash", "name"])
+        rows["on_site"] = rows["item"].isin(items.index[picks.on_site(items)])
         rows = rows.drop(columns=["deal", "state", "tested"]).reset_index(drop=True)
         return cls(store, plan, rows, level, names, classes is not None, seen, images.count(None))
 
@@ -86,7 +95,7 @@ class Task:
     def examples(self) -> Examples:
         images: list[ImageRef] = self.rows["image"].tolist()
         labels = pd.Index(self.classes).get_indexer(self.rows["label"])
-        return Examples(images, labels, self.rows["group"].to_numpy(str))
+        return Examples(images, labels, self.rows["group"].to_numpy(str), site_mask(self.rows))
 
     @property
     def parts(self) -> np.ndarray:
