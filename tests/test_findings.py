@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from helpers import drawing, encoded, write
+from wastebench.datasets.curation.baseline import Baseline
 from wastebench.datasets.curation.finding import Evidence
 from wastebench.datasets.curation.findings import findings, scored
 from wastebench.datasets.curation.opinion import Opinion
@@ -41,26 +42,49 @@ class Space:
         return self
 
     def embed(self, images):
-        is_ours = images[0].path == "synthetic"
-        return np.array(self.rows) if is_ours else self.some(len(images), 0.2, graphic=1)
+        if images[0].path != "synthetic":
+            return self.some(len(images), 0.2, graphic=1)
+        return np.array([self.rows[int(image.content_hash)] for image in images])
 
     def identity(self, embeddings):
         return embeddings
 
-    def audited(self):
+    def audited(self, baseline=None, rows=slice(None)):
         names = list(map(str, range(len(self.rows))))
         items = pd.DataFrame(
             {"content_hash": names, "shot_group": names, "label": self.labels, "kind": self.kinds}
         ).assign(path="synthetic", display_path=None, box=None, conflicting=False)
         kinds = [kind for kind in findings().values() if "label" in kind.inputs]
         empty = {field: None for kind in kinds for field in kind.fields}
-        evidence = Evidence(items.assign(**empty), self)
+        evidence = Evidence(items.assign(**empty)[rows], self, None, baseline, items["label"].dropna())
         scored(evidence, kinds)
         return evidence.items
 
 
 def flagged(items, name):
     return items["kind"][findings()[name].flag(items)].value_counts().to_dict()
+
+
+def test_added_items_get_the_findings_that_a_fresh_audit_gives():
+    space = Space().with_waste(each=250)
+    space.add("wrong", ["metal"] * 5, waste=0.45, glass=0.55)
+    old, full = len(space.rows), Baseline()
+    space.audited(full)
+    space.with_waste(each=6)
+    space.add("wrong", ["paper", "glass"], waste=0.45, metal=0.55)
+    space.add("stray", ["paper", "metal"], dog=1)
+    space.add("poster", ["glass"], graphic=1)
+    space.add("jars", ["metal"] * 12, waste=0.45, glass=0.4, jar=0.6, noise=0.4)
+
+    updated, fresh = space.audited(Baseline(full.notes), slice(old, None)), space.audited()[old:]
+    assert flagged(updated, "label") == {"wrong": 2}
+    assert flagged(updated, "off_topic") == {"stray": 2, "poster": 1}
+    assert flagged(updated, "wrong_cluster") == {"jars": 12}
+    for name in ("label", "off_topic", "wrong_cluster"):
+        assert findings()[name].flag(updated).equals(findings()[name].flag(fresh))
+    sound = updated["kind"].isin(["glass", "metal", "paper", "wrong"])
+    for score in ("label_score", "off_topic_score"):
+        assert (updated[score] - fresh[score])[sound].abs().mean() < 0.03
 
 
 def test_leaving_items_out_equals_fitting_without_them():

@@ -6,7 +6,7 @@ every other view.
 """
 
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -19,7 +19,11 @@ from fiftyone.core import odm
 from fiftyone.core.utils import iter_batches, to_slug
 from pymongo import UpdateOne, WriteConcern
 
-_BATCH = 5000
+from wastebench.datasets.progress import in_threads
+
+_BATCH = 1000
+# The server works on one batch while the next is made ready.
+_WRITERS = 2
 _STAMP = "last_modified_at"
 STAMP_MILLISECONDS = {"$ifNull": [{"$toLong": f"${_STAMP}"}, 0]}
 CREATION_MILLISECONDS = {"$toLong": "$created_at"}
@@ -61,7 +65,7 @@ def read(dataset: fo.Dataset, paths: Mapping[str, Any], since: int | None = None
     shape = {"$project": {"_id": {"$toString": "$_id"}, "row": cells}}
     ids, rows = [], []
     pipeline = [{"$match": _changed(since)}, shape]
-    for document in dataset._sample_collection.aggregate(pipeline, batchSize=_BATCH):
+    for document in dataset._sample_collection.aggregate(pipeline, batchSize=5 * _BATCH):
         ids.append(document["_id"])
         rows.append(document["row"])
     return pd.DataFrame(rows, pd.Index(ids, object), list(paths), dtype=object).sort_index()
@@ -117,22 +121,28 @@ def update(
     dataset: fo.Dataset,
     changes: Iterable[tuple[str, Mapping[str, Any]]],
     expected: Mapping[str, Mapping[str, Any]] | None = None,
+    *,
+    stamped: bool = True,
 ) -> int:
     """Set the given paths of each sample, by id and in one step for each.
 
     A sample whose paths do not hold the `expected` values is left alone. It returns how many were.
+    A change that is not `stamped` does not count as an edit, so the item table is not read again.
     """
 
     def operation(sample: str, paths: Mapping[str, Any]) -> UpdateOne:
         wanted = {path: {"$eq": was} for path, was in (expected or {}).get(sample, {}).items()}
-        return UpdateOne({"_id": ObjectId(sample), **wanted}, {"$set": {**paths, _STAMP: now}})
+        return UpdateOne({"_id": ObjectId(sample), **wanted}, {"$set": paths})
 
-    skipped = 0
-    for batch in iter_batches(changes, _BATCH):
-        now = datetime.now(UTC)
-        done = dataset._sample_collection.bulk_write([operation(*change) for change in batch])
-        skipped += len(batch) - done.matched_count
-        fo.Sample._reload_docs(dataset._sample_collection_name, [sample for sample, _ in batch])
+    def write(batch: Sequence[tuple[str, Mapping[str, Any]]]) -> tuple[list[str], int]:
+        stamp = {_STAMP: datetime.now(UTC)} if stamped else {}
+        operations = [operation(sample, {**paths, **stamp}) for sample, paths in batch]
+        return [sample for sample, _ in batch], samples.bulk_write(operations).matched_count
+
+    skipped, samples = 0, dataset._sample_collection
+    for ids, matched in in_threads(write, iter_batches(changes, _BATCH), threads=_WRITERS):
+        skipped += len(ids) - matched
+        fo.Sample._reload_docs(dataset._sample_collection_name, ids)
     return skipped
 
 

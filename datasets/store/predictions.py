@@ -134,14 +134,14 @@ def show_run(store: BaseStore, run: Run, predicted: pd.DataFrame, classes: list[
             *(plain(table[one]) for table in (stored, wanted) for one in table), strict=True
         )
         for item, (was, was_shown, label, shown_as, how, row) in zip(
-            stored.index, cells, strict=True
+            stored.index.tolist(), cells, strict=True
         ):
             if was != label:
                 yield item, {answer: label and _answer(run, label, how, row), role: shown_as}
             elif was_shown != shown_as:
                 yield item, {role: shown_as}
 
-    mongo.update(dataset, changes())
+    mongo.update(dataset, changes(), stamped=False)
     if dataset.has_evaluation(key):
         dataset.delete_evaluation(key)
     dataset.match({role: TESTED}).evaluate_classifications(
