@@ -1,4 +1,8 @@
-"""Embedding photos on a GPU while later ones are still being decoded."""
+"""Embedding photos while later ones are still being decoded and stored.
+
+That keeps a GPU at work. On a CPU it uses the time in which ingest waits for the disk, the database
+or the interpreter lock.
+"""
 
 import threading
 from collections import deque
@@ -8,7 +12,6 @@ from contextlib import contextmanager, suppress
 from wastebench.datasets.pixels import ImageRef
 from wastebench.datasets.progress import unseen
 from wastebench.models import parallel
-from wastebench.models.devices import choose_device
 
 _POLL_SECONDS = 0.05
 _BATCHES = 16
@@ -17,7 +20,7 @@ _BATCHES = 16
 @contextmanager
 def prefetch_embeddings() -> Iterator[Callable[[ImageRef], None] | None]:
     """Yield a function that takes decoded photos. It only fills the cache, and may not finish."""
-    if not _has_idle_device():
+    if parallel.slots():  # On a cluster the workers embed.
         yield None
         return
     waiting, ended = deque[ImageRef](), threading.Event()
@@ -40,8 +43,3 @@ def prefetch_embeddings() -> Iterator[Callable[[ImageRef], None] | None]:
     finally:
         ended.set()
     thread.join()
-
-
-def _has_idle_device() -> bool:
-    """A CPU has no time to spare while it decodes, and on a cluster the workers embed."""
-    return choose_device() != "cpu" and not parallel.slots()

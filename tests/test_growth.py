@@ -69,7 +69,6 @@ def test_added_photos_alone_are_measured_and_the_old_groups_stay(
 
 def test_photos_are_embedded_while_others_are_decoded(api, photos, name, tmp_path, monkeypatch):
     monkeypatch.setenv("WASTEBENCH_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(prefetch, "_has_idle_device", lambda: True)
     embedded, first = cache_folder("embeddings"), threading.Lock()
 
     def pause_after_the_first(image):
