@@ -56,7 +56,9 @@ class Space:
         ).assign(path="synthetic", display_path=None, box=None, conflicting=False)
         kinds = [kind for kind in findings().values() if "label" in kind.inputs]
         empty = {field: None for kind in kinds for field in kind.fields}
-        evidence = Evidence(items.assign(**empty)[rows], self, None, baseline, items["label"].dropna())
+        evidence = Evidence(
+            items.assign(**empty)[rows], self, None, baseline, items["label"].dropna()
+        )
         scored(evidence, kinds)
         return evidence.items
 

@@ -13,8 +13,11 @@ PORT_VARIABLE = "FIFTYONE_PRIVATE_DATABASE_PORT"
 SERVICE_ARGUMENTS = ["--51-service", "db", "--multi"]
 """By these, FiftyOne finds a running database."""
 _SCRIPT = """
-import runpy, sys
+import gc, runpy, sys
+gc.disable()  # It would double the time of the import.
 from fiftyone.core.service import DatabaseService
+gc.freeze()
+gc.enable()
 if sys.stdin.readline():
     sys.argv += DatabaseService().command
     runpy.run_module("fiftyone.service.main", run_name="__main__")
