@@ -57,6 +57,17 @@ def test_taking_back_any_decision_is_as_if_it_had_not_been_made(plain, seed):
             assert decisions.with_edits_logged(table)["log"].equals(table["log"])
 
 
+def test_only_the_latest_steps_are_remembered(api, plain, monkeypatch):
+    monkeypatch.setattr(deciding, "_REMEMBERED", 1)
+    steps = [
+        {"key": item, "decision": "set-aside", "items": [item]} for item in desk(plain).items.index
+    ]
+    results = [take(plain, step) for step in steps[:4]]
+    assert list(deciding._taken) == [step["key"] for step in steps[2:4]]
+    assert take(plain, steps[3]) == results[3]
+    api.review(plain, undo=4)
+
+
 def test_the_audits_doubt_returns_when_the_last_relabelling_goes(api, photos, name, drawn):
     api.ingest(photos, name=name)
     api.audit(name)

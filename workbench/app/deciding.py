@@ -17,8 +17,9 @@ from wastebench.datasets.items import with_issue
 from wastebench.datasets.store.derived import store_decisions
 
 _BATCHES, _ENTRIES = 30, 4
-# The page sends a step again if its answer was lost. By key, the results of the stored ones.
+# The page sends a step again if its answer was lost. By key, the results of the latest stored ones.
 _taken: dict[str, Json] = {}
+_REMEMBERED = 1000
 
 
 def take_steps(desk: Desk, steps: Sequence[Mapping[str, Any]]) -> Json:
@@ -52,6 +53,9 @@ def take_steps(desk: Desk, steps: Sequence[Mapping[str, Any]]) -> Json:
     _taken.update(
         (step["key"], result) for step, result in zip(steps, results, strict=True) if "key" in step
     )
+    # The steps just taken all stay, however many they are.
+    for key in list(_taken)[: -(_REMEMBERED + len(steps))]:
+        del _taken[key]
     return {"results": results, "changed": changed}
 
 
