@@ -89,25 +89,34 @@ class Matrix(Table):
 
     Args:
         photos: The pictures of each cell, by "row-column", counting from 0.
+        bins: Each class's bin, to mark neighbours that share one; or empty.
     """
 
     photos: Mapping[str, Sequence[Picture]] = field(default_factory=dict)
+    bins: Sequence[str] = ()
     kind: ClassVar[str] = "matrix"
+
+    @property
+    def bin_spans(self) -> dict[int, int]:
+        """How many classes each bin has, by the position of its first."""
+        return {self.bins.index(name): self.bins.count(name) for name in self.bins}
 
 
 @dataclass(frozen=True)
 class Figure:
-    """A plot, which is also exported as SVG.
+    """A plot, which is also exported as SVG, and as PDF if it is drawn for print.
 
     Args:
         name: The stem of its file.
         plot: What `plots.plotting` drew.
         note: Small print below it.
+        in_html: False for one that only the Markdown and the files have.
     """
 
     name: str
     plot: Plot
     note: str = ""
+    in_html: bool = True
     kind: ClassVar[str] = "figure"
 
 

@@ -30,7 +30,8 @@ class Written:
     json: Path
     markdown: Path
     files: Path
-    """A folder with each table as Markdown, LaTeX and CSV, and each figure as SVG."""
+    """A folder with each table as Markdown, LaTeX and CSV, and each figure as SVG. The
+    confusion matrix is also there as PDF."""
 
 
 class Summarised(ABC):
@@ -91,17 +92,22 @@ def write_document(document: Document, figures: Any, place: Destination) -> Writ
     stale = [path for path in place.files.glob("*.*") if path not in parts and path.is_file()]
     for path in [path for path in stale if is_ours(path, _is_marked)]:
         path.unlink()
-    for path, text in everything.items():
+    for path, content in everything.items():
         with place.guard.writing(path, _is_marked) as draft:
-            draft.write_text(text.rstrip("\n") + "\n", encoding="utf-8", newline="")
+            if isinstance(content, bytes):
+                draft.write_bytes(content)
+            else:
+                draft.write_text(content.rstrip("\n") + "\n", encoding="utf-8", newline="")
     html, numbers, markdown = place.pages
     return Written(html, numbers, markdown, place.files)
 
 
-def _parts(blocks: Iterable[Block]) -> Iterator[tuple[str, str]]:
+def _parts(blocks: Iterable[Block]) -> Iterator[tuple[str, str | bytes]]:
     for block in blocks:
         if isinstance(block, Figure):
             yield f"{block.name}.svg", block.plot.svg
+            if block.plot.pdf:
+                yield f"{block.name}.pdf", block.plot.pdf
         elif isinstance(block, Table):
             # The LaTeX comes first, since its mark speaks for the other two.
             yield f"{block.name}.tex", latex_table(block)
@@ -120,9 +126,10 @@ def _as_figure(cell: object) -> object:
 
 
 def _is_marked(path: Path) -> bool:
-    """Whether a file says that wastebench made it. A table's LaTeX says so for all its forms."""
-    is_table = path.parent.name.endswith("-files") and path.suffix in (".md", ".csv")
-    marked = path.with_suffix(".tex") if is_table else path
+    """Whether a file says that wastebench made it. A table's LaTeX says so for all its forms, and
+    a figure's SVG for its PDF."""
+    speaker = {".md": ".tex", ".csv": ".tex", ".pdf": ".svg"}.get(path.suffix)
+    marked = path.with_suffix(speaker) if speaker and path.parent.name.endswith("-files") else path
     if not marked.is_file():
         return False
     with marked.open("rb") as file:

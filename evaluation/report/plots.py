@@ -34,6 +34,8 @@ class Plot:
     axes: list[Any]
     svg: str = ""
     """Filled in when the `with` block ends."""
+    pdf: bytes = b""
+    """Only a figure that is drawn for print has one."""
 
     @property
     def source(self) -> str:
@@ -42,7 +44,7 @@ class Plot:
 
 
 @shared
-def _styled() -> AbstractContextManager[None]:
+def styled() -> AbstractContextManager[None]:
     import matplotlib.rcsetup
 
     colours = {"axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS)}
@@ -64,7 +66,7 @@ def plotting(columns: int = 1, height: float = 2.9, **options: Any) -> Iterator[
     from matplotlib.figure import Figure
 
     # The browser draws the text, with fonts that matplotlib need not have.
-    with _styled(), warning_filter("ignore", "Glyph"):
+    with styled(), warning_filter("ignore", "Glyph"):
         figure = Figure(figsize=(9.6, height), layout="constrained")
         plot = Plot(list(figure.subplots(1, columns, squeeze=False, **options)[0]))
         yield plot
