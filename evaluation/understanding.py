@@ -47,11 +47,6 @@ def heat_maps(model: Adapter, images: Sequence[ImageRef], classes: Sequence[int]
     return np.asarray(heat / heat.max(axis=(1, 2), keepdims=True).clip(min=1e-9))
 
 
-def heat_of_answers(model: Adapter, photos: pd.DataFrame) -> np.ndarray:
-    """The heat map of each reconciled item's answer."""
-    return heat_maps(model, images_of(photos), [row.argmax() for row in photos["answers"]])
-
-
 def enlarged(heat: np.ndarray, width: int, height: int) -> np.ndarray:
     return np.asarray(cv2.resize(heat, (width, height), interpolation=cv2.INTER_CUBIC).clip(0, 1))
 

@@ -1,29 +1,37 @@
 """The parts of a report that need the model or its embeddings."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
-from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.items import images_of, readable
 from wastebench.datasets.progress import console
-from wastebench.datasets.runs import IMPORTED, Run
+from wastebench.datasets.runs import IMPORTED
 from wastebench.datasets.taxonomy.names import find_two_classes
+from wastebench.evaluation.answering import Answerers
 from wastebench.evaluation.comparison import Scored
 from wastebench.evaluation.report.document import Block, Text
-from wastebench.evaluation.report.sections.close_look import mistakes_in_detail
+from wastebench.evaluation.report.sections.close_look import answers_in_detail
 from wastebench.evaluation.report.sections.exhibits import exhibit_strips
 from wastebench.evaluation.understanding import (
-    heat_of_answers,
     nearest_trained,
 )
 from wastebench.models.contract import Adapter
+from wastebench.models.history import History
 
-_UNASKED, _ASKED = 3, 12
+_UNASKED, _ASKED, _EXHIBITED = 2, 12, 3
 _NEIGHBOURS = 2
 # A heat map takes 26 predictions, which a slower model spends only when asked.
 _MOST_LATENCY_MS = 200
+_SMALL_MODEL = 30_000_000
+_ASK = "For more of these, or for any other pair, run the report with --confusion A:B."
+_TOO_SLOW = (
+    "The heat maps are left out, since this model was slow when it was timed. For them, or for "
+    "any other pair, run the report with --confusion A:B."
+)
 
 
 def close_looks(
@@ -37,12 +45,14 @@ def close_looks(
     pairs = [find_two_classes(typed, one.found.classes) for typed in confusions]
     named = _photos_named(one.predicted, photos) if photos else None
     try:
-        return _sections(one, items, load, pairs, named)
+        return _sections(one, items, cache(load), pairs, named)
     except WastebenchError as error:  # The figures stand without the model or the photos.
         if confusions or photos:
             raise
         console.print(f"The report leaves out its close looks. {error}", style="yellow")
-        return {}
+        return {
+            "close": [Text("The model or the photos could not be read, so there is none.", "hint")]
+        }
 
 
 def _sections(
@@ -54,46 +64,49 @@ def _sections(
 ) -> dict[str, Sequence[Block]]:
     run, asked = one.run, bool(pairs) or named is not None
     surest = one.tested.sort_values(["right", "confidence", "name"], ascending=[True, False, True])
+    kept = one.histories[-1] if one.histories else None
+    wants_heat = run.model != IMPORTED and (asked or _is_quick(kept))
+    answerers = Answerers(run, one.found.rows, load) if wants_heat else None
+
+    def in_detail(title: str, which: str, shown: pd.DataFrame) -> Block:
+        maps = answerers.heat(shown) if answerers else []
+        nearest = nearest_trained(shown, one.found.items, run, _NEIGHBOURS)
+        return answers_in_detail(title, which, shown, maps, nearest, run.label_column)
+
+    details: list[Block] = []
+    if named is not None:
+        shown = named.head(_ASKED)
+        which = f"{len(shown)} of the {counted(len(named), 'photo')} that you named"
+        details.append(in_detail("Chosen photos", which, shown))
     worst = [(pair.first, pair.second) for pair in one.evaluation.worst_confusions[:1]]
-    chosen = {} if named is None else {"Chosen photos": named}
     for pair in pairs if asked else worst:
         between = surest["truth"].isin(pair) & surest["predicted"].isin(pair) & ~surest["right"]
-        chosen[" and ".join(pair)] = surest[between]
-
-    kept = one.histories[-1] if one.histories else None
-    is_quick = kept is not None and (kept.latency_ms or 0) < _MOST_LATENCY_MS
-    wants_heat = run.model != IMPORTED and (asked or is_quick)
-    has_exhibits = kept and kept.has_exhibits
-    model = load() if (wants_heat and chosen) or has_exhibits else None
-    details: list[Block] = []
-    for title, photos in chosen.items():
-        shown = photos.head(_ASKED if asked else _UNASKED)
-        if shown.empty:
+        title, mistakes = " and ".join(pair), surest[between]
+        if mistakes.empty:
             details.append(Text(f"No test item was confused between {title}."))
             continue
-        heat = heat_of_answers(model, shown) if model and wants_heat else None
-        nearest = nearest_trained(shown, one.found.items, run, _NEIGHBOURS)
-        details.append(
-            mistakes_in_detail(title, len(photos), shown, heat, nearest, run.label_column)
-        )
-    details += _caveats(run, asked, wants_heat) if details else []
-    exhibits = (
-        model.exhibits(images_of(surest.head(_UNASKED) if named is None else named))
-        if model
-        else []
-    )
+        shown, where = mistakes.head(_ASKED if asked else _UNASKED), ""
+        if run.split.has_folds and wants_heat and not asked:
+            # Each fold's maps need that fold's model fitted again, so one fold must do.
+            fold = mistakes["part"].mode()[0]
+            shown, where = mistakes[mistakes["part"] == fold].head(_UNASKED), f" in {fold},"
+        which = f"The surest {len(shown)}{where} of {counted(len(mistakes), 'mistake')}"
+        details.append(in_detail(title, which, shown))
+    if details and not asked:
+        details.append(Text(_ASK if wants_heat or run.model == IMPORTED else _TOO_SLOW, "hint"))
+
+    photos = images_of(surest.head(_EXHIBITED) if named is None else named)
+    exhibits = load().exhibits(photos) if kept and kept.has_exhibits else []
     answered = items.assign(predicted=one.predicted["predicted"])
     return {"close": details, "workings": exhibit_strips(exhibits, answered, run.label_column)}
 
 
-def _caveats(run: Run, asked: bool, has_heat: bool) -> list[Block]:
-    said = [
-        has_heat
-        and run.split.has_folds
-        and "The heat maps are the refit's, which trained on these photos too.",
-        not asked and "For any other pair, run the report with --confusion A:B.",
-    ]
-    return [Text(" ".join(filter(None, said)), "hint")] if any(said) else []  # type: ignore[arg-type]
+def _is_quick(kept: History | None) -> bool:
+    """A small model that was timed as slow most likely ran on a busy machine."""
+    if kept is None:
+        return False
+    is_small = (kept.parameters or 0) < _SMALL_MODEL
+    return (kept.latency_ms or 0) < _MOST_LATENCY_MS * (10 if is_small else 1)
 
 
 def _photos_named(predicted: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:

@@ -41,7 +41,9 @@ def answers(predicted: pd.DataFrame) -> list[Picture]:
     return [
         replace(
             picture,
-            title=f"{item.truth} → {item.predicted}",
+            title=f"{item.truth}, rightly named"
+            if item.truth == item.predicted
+            else f"{item.truth} → {item.predicted}",
             detail="" if pd.isna(item.confidence) else f"{percent(item.confidence)} sure",
         )
         for item, picture in zip(predicted.itertuples(), thumbnails(predicted), strict=True)

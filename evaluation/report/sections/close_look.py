@@ -1,16 +1,17 @@
-"""Mistakes one by one: the photo, where the model looked, and its nearest training photos."""
+"""Answers one by one: the photo, where the model looked, and its nearest training photos."""
 
 import base64
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import cv2
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from wastebench.datasets.errors import counted
+from wastebench.evaluation.answering import Heat
 from wastebench.evaluation.report.content import Content
 from wastebench.evaluation.report.document import Block, Picture, Strips
 from wastebench.evaluation.report.sections import section
@@ -23,33 +24,38 @@ def close_look(content: Content) -> Sequence[Block]:
     return content.close_looks.get("close", [])
 
 
-def mistakes_in_detail(
+def answers_in_detail(
     title: str,
-    total: int,
+    which: str,
     photos: pd.DataFrame,
-    heat: np.ndarray | None,
+    maps: Sequence[Heat],
     nearest: Mapping[str, list[pd.DataFrame]],
     column: str,
 ) -> Strips:
+    """`which` says what the photos are. `maps` has one for each, or is empty."""
     rows = []
-    for at, (photo, small) in enumerate(zip(photos.itertuples(), answers(photos), strict=True)):
+    for photo, small, heat in zip_longest(photos.itertuples(), answers(photos), maps):
         doubt = _doubt(photo.label_score, photo.suggested_label)
-        if heat is not None and small.source:
-            why = Picture(_with_heat(small.source, heat[at]), f"Why {photo.predicted}", doubt)
-            row = [small, why]
-        else:
+        if heat is None or not small.source:
             row = [replace(small, caption=f"{small.caption}. {doubt}")]
+        elif heat.grid is None:
+            row = [small, Picture(None, "No heat map", doubt, heat.note)]
+        else:
+            why = Picture(_with_heat(small.source, heat.grid), f"Why {photo.predicted}", doubt)
+            row = [small, why]
         for alike in nearest[photo.Index]:
             row += [
                 replace(one, title=str(label))
                 for one, label in zip(thumbnails(alike), alike[column], strict=True)
             ]
         rows.append(row)
-    looked = "" if heat is None else "the places whose covering most weakens the wrong answer, "
+    origins = dict.fromkeys(heat.note for heat in maps if heat.grid is not None)
+    looked = "the places whose covering most weakens the answer, " * bool(origins)
     note = (
-        f"The surest {len(photos)} of {counted(total, 'mistake')}. Each row has the photo, {looked}"
-        "and the most alike training photos of both classes."
+        f"{which}. Each row has the photo, {looked}and the most alike training photos of its "
+        "class and of the answer."
     )
+    note += f" The maps: {' '.join(origins)}" * bool(origins)
     return Strips(title, note, rows)
 
 
