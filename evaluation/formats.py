@@ -6,7 +6,7 @@ from wastebench.datasets.augmentation.presets import describe
 from wastebench.evaluation.metrics import Accuracy
 
 UNDEFINED = "undefined"
-ACCURACY_COLUMNS = ("Items", "Accuracy", "95% interval")
+ACCURACY_COLUMNS = ("Items", "Accuracy", "95% interval", "Largest class")
 
 
 def percent(share: float | None) -> str:
@@ -34,7 +34,8 @@ def with_interval(found: Accuracy) -> str:
 
 
 def accuracy_cells(found: Accuracy) -> list[str]:
-    return [f"{found.count:,}", percent(found.accuracy), interval(found.accuracy_interval)]
+    bounds = interval(found.accuracy_interval)
+    return [f"{found.count:,}", percent(found.accuracy), bounds, percent(found.baseline)]
 
 
 def confusion_cells(

@@ -1,5 +1,6 @@
 """Classification metrics. A figure that the data does not define is None, never zero."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,11 +21,15 @@ class Accuracy:
     accuracy: float
     accuracy_interval: tuple[float, float]
     count: int
+    baseline: float
+    """The accuracy of always guessing these items' largest class."""
 
     @classmethod
-    def of(cls, correct: ArrayLike, groups: ArrayLike) -> "Accuracy":
-        hits = np.asarray(correct, bool)
-        return cls(float(hits.mean()), accuracy_interval(hits, np.asarray(groups, str)), len(hits))
+    def of(cls, truth: ArrayLike, answers: ArrayLike, groups: ArrayLike) -> "Accuracy":
+        labels = np.asarray(truth, object)
+        hits = labels == np.asarray(answers, object)
+        bounds = accuracy_interval(hits, np.asarray(groups, str))
+        return cls(float(hits.mean()), bounds, len(hits), max(Counter(labels).values()) / len(hits))
 
 
 @dataclass(frozen=True)

@@ -110,16 +110,16 @@ def _apply(
 def stress(model: Adapter, test: Examples, numbers: np.ndarray) -> list[Condition]:
     """The accuracy under each edit. `numbers` gives each of the model's classes as a test label."""
     names = [ORIGINAL, *EDITS]
-    hits = {
-        name: numbers[model.probabilities(under(name, test.images)).argmax(axis=1)] == test.labels
+    answers = {
+        name: numbers[model.probabilities(under(name, test.images)).argmax(axis=1)]
         for name in track(names, "Edits", len(names))
     }
-    conditions = []
-    for name, right in hits.items():
-        paired = compare_paired(right, hits[ORIGINAL], test.groups, 1 - LEVEL / len(EDITS))
+    conditions, unedited = [], answers[ORIGINAL] == test.labels
+    for name, given in answers.items():
+        paired = compare_paired(given == test.labels, unedited, test.groups, 1 - LEVEL / len(EDITS))
         conditions.append(
             Condition(
-                **vars(Accuracy.of(right, test.groups)),
+                **vars(Accuracy.of(test.labels, given, test.groups)),
                 name=name,
                 change=paired.difference,
                 change_interval=(0, 0) if name == ORIGINAL else paired.interval,
@@ -142,8 +142,9 @@ def learning_curve(
         some = train.where(sample_groups(train.labels, train.groups, share, seed))
         if len(some) not in sizes:
             fit_model(model := new_model(), some, validation)
-            right = numbers[model.probabilities(test.images).argmax(axis=1)] == test.labels
-            sizes[len(some)] = Size(**vars(Accuracy.of(right, test.groups)), train_count=len(some))
+            answers = numbers[model.probabilities(test.images).argmax(axis=1)]
+            accuracy = Accuracy.of(test.labels, answers, test.groups)
+            sizes[len(some)] = Size(**vars(accuracy), train_count=len(some))
     return list(sizes.values())
 
 
@@ -223,5 +224,5 @@ def _accuracy_where_known(
     truth: Sequence[str | None], answers: Sequence[str | None], groups: np.ndarray
 ) -> Accuracy | None:
     known = np.array([one is not None for one in truth], bool)
-    right = np.array([one == other for one, other in zip(truth, answers, strict=True)], bool)
-    return Accuracy.of(right[known], groups[known]) if known.any() else None
+    labels, given = np.array(truth, object)[known], np.array(answers, object)[known]
+    return Accuracy.of(labels, given, groups[known]) if known.any() else None

@@ -7,6 +7,7 @@ import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.runs import IMPORTED, TESTED
+from wastebench.datasets.splits.plan import TRAIN
 from wastebench.datasets.taxonomy.bins import NO_HAZARDS_NOTE, PRESET, Bins
 from wastebench.evaluation.changes import (
     LEFT_OUT,
@@ -48,9 +49,7 @@ def score(
     """Score a reconciled run. `bins` has the bin of each of its classes, among `plant`'s."""
     run, tested = found.run, found.rows[found.rows["role"] == TESTED]
     trained = tested[tested["in_use"]]
-    as_trained = (
-        _accuracy(trained, trained["label"] == trained["answer"]) if run.has_labels else None
-    )
+    as_trained = _accuracy(trained, trained["label"], trained["answer"]) if run.has_labels else None
     scored = found.items[found.items["shown_as"] == TESTED]
     if scored.empty:
         then = f" As trained, it was right on {_figure(as_trained)}." if as_trained else ""
@@ -80,14 +79,14 @@ def score(
         slices=slice_results(scored, run, bins, plant),
         notes=[
             *_history(found, as_trained, original),
-            *_gaps(metrics),
+            *_gaps(metrics, _never_taught(found)),
             *[NO_HAZARDS_NOTE] * (plant.hazardous is None),
         ],
     )
 
 
-def _accuracy(rows: pd.DataFrame, right: pd.Series) -> Accuracy | None:
-    return Accuracy.of(right, rows["group"]) if len(rows) else None
+def _accuracy(rows: pd.DataFrame, truth: pd.Series, answers: pd.Series) -> Accuracy | None:
+    return Accuracy.of(truth, answers, rows["group"]) if len(rows) else None
 
 
 def _on_original_labels(found: Reconciled, tested: pd.DataFrame) -> Accuracy | None:
@@ -102,7 +101,7 @@ def _on_original_labels(found: Reconciled, tested: pd.DataFrame) -> Accuracy | N
         rows[column].map(lambda name: found.renamed.get(name, name))
         for column in ("original", "answer")
     )
-    return _accuracy(rows, truth == answers)
+    return _accuracy(rows, truth, answers)
 
 
 def _history(
@@ -143,8 +142,27 @@ def _history(
     return notes
 
 
-def _gaps(metrics: Metrics) -> list[str]:
+def _never_taught(found: Reconciled) -> list[str]:
+    """The classes that were tested by a model which had trained on none of their items."""
+    if found.run.model == IMPORTED or not found.run.has_labels:
+        return []
+    rows = found.rows[found.rows["in_use"]]
+    labels = rows["label"].map(lambda name: found.renamed.get(name, name))
+    if found.run.split.has_folds:
+        is_taught = rows["part"].groupby(labels).nunique() > 1
+    else:
+        is_taught = (rows["part"] == TRAIN).groupby(labels).any()
+    tested = set(labels[rows["role"] == TESTED])
+    return [name for name in found.classes if name in tested and not is_taught[name]]
+
+
+def _gaps(metrics: Metrics, untaught: list[str]) -> list[str]:
     notes = []
+    if untaught:
+        notes.append(
+            f"The model was tested on {listing(untaught)} without a single training photo of "
+            f"{'those classes' if untaught[1:] else 'that class'}. Add photos, or split again."
+        )
     if absent := [row.name for row in metrics.per_class if row.count == 0]:
         notes.append(f"No test items for {listing(absent)}, so the means leave them out.")
     if never := [row.name for row in metrics.per_class if row.count and row.precision is None]:

@@ -88,13 +88,12 @@ def site_results(latest: Answered, earlier: Sequence[Answered], notes: list[str]
         if one.labels < latest.labels and items.index.isin(one.items.index).all()
     }
     rounds = [*(usable[labels] for labels in sorted(usable)), latest]
-    curve = [
-        Round(**vars(Accuracy.of(one.right, items["group"])), run=one.run, labels=one.labels)
-        for one in rounds
-    ]
+    curve = []
+    for one in rounds:
+        accuracy = Accuracy.of(one.items["truth"], one.items["predicted"], items["group"])
+        curve.append(Round(**vars(accuracy), run=one.run, labels=one.labels))
     before, change = None, None
     if usable:
         now, then = (one.right.to_numpy(bool) for one in (latest, rounds[-2]))
         before, change = curve[-2], compare_paired(now, then, items["group"].to_numpy(str))
-    baseline = float(items["truth"].value_counts().max() / len(items))
-    return SiteResults(curve[-1], before, change, curve, baseline, notes)
+    return SiteResults(curve[-1], before, change, curve, curve[-1].baseline, notes)

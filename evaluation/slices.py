@@ -30,9 +30,12 @@ class Astray:
 class Slices:
     by: dict[str, dict[str, Accuracy]]
     """For each way to divide the items that gives several parts, each part's accuracy."""
+    class_bins: dict[str, str | None]
+    """The bin of each of the run's classes."""
     bins: list[str]
     bin_confusion: list[list[int]]
     right_bin: Accuracy | None
+    """On the items whose class has a bin."""
     hazardous_bins: list[str] | None
     """None if the user has not said which of their own bins are."""
     hazardous_count: int
@@ -46,7 +49,7 @@ class Slices:
 def slice_results(
     tested: pd.DataFrame, run: Run, bins: Mapping[str, str | None], plant: Bins = PRESET
 ) -> Slices:
-    right, groups = (tested["truth"] == tested["predicted"]).astype(bool), tested["group"]
+    right = (tested["truth"] == tested["predicted"]).astype(bool)
     divisions = {
         "Source": tested["source"],
         "Object size": _thirds(_sides(tested[tested["box"].notna()]), "{:.0f} to {:.0f} px"),
@@ -56,7 +59,7 @@ def slice_results(
     }
     by = {
         title: {
-            str(part): Accuracy.of(right[rows.index], groups[rows.index])
+            str(part): _accuracy(tested.loc[rows.index])
             for part, rows in parts.groupby(parts, observed=True)
         }
         for title, parts in divisions.items()
@@ -66,21 +69,27 @@ def slice_results(
     known = true_bin.notna()
     names = in_bin_order([*true_bin[known], *sent_to[known]])
     matrix = pd.crosstab(true_bin, sent_to).reindex(index=names, columns=names, fill_value=0)
+    by_bin = tested.assign(truth=true_bin, predicted=sent_to)[known]
     is_hazardous = true_bin.isin(plant.hazardous or [])
     is_astray = is_hazardous & (sent_to != true_bin)
     astray = tested.assign(sent_to=sent_to)[is_astray].value_counts(["label", "sent_to"])
     sure = tested["confidence"].astype(float) if run.detail != LABELS else pd.Series(dtype=float)
     return Slices(
         by=by,
+        class_bins=dict(bins),
         bins=names,
         bin_confusion=matrix.to_numpy(int).tolist(),
-        right_bin=Accuracy.of((true_bin == sent_to)[known], groups[known]) if known.any() else None,
+        right_bin=_accuracy(by_bin) if len(by_bin) else None,
         hazardous_bins=plant.hazardous,
         hazardous_count=int(is_hazardous.sum()),
         hazardous_astray=[Astray(label, to, int(count)) for (label, to), count in astray.items()],
         calibration=_calibration(sure, right[sure.index]),
         coverage=_coverage(sure, right[sure.index]),
     )
+
+
+def _accuracy(rows: pd.DataFrame) -> Accuracy:
+    return Accuracy.of(rows["truth"], rows["predicted"], rows["group"])
 
 
 def _sides(items: pd.DataFrame) -> pd.Series:

@@ -13,6 +13,7 @@ from wastebench.datasets.taxonomy.names import in_natural_order
 _IMBALANCE = 4
 _TINY_CLASS_GROUPS = 10
 _NEARLY_ALL = 0.9
+_OVERLAPS_NAMED = 4
 _ORIGINS = {"source": "the source {}", "camera": "the camera {}", "size": "pictures of {} pixels"}
 
 
@@ -33,12 +34,35 @@ def dataset_warnings(items: pd.DataFrame, overlaps: Sequence[tuple[str, str, flo
             f"in {listing(tiny)}."
         )
     warnings += [one for kind in findings().values() for one in kind.questions(items).values()]
-    warnings += [
-        f"{first} and {second} overlap: a model mistakes {share:.0%} of their items for the other."
-        for first, second, share in overlaps
-        if first in sizes and second in sizes
-    ]
+    present = [one for one in overlaps if one[0] in sizes and one[1] in sizes]
+    if present:
+        (first, second, share), *rest = sorted(present, key=lambda one: -one[2])
+        others = listing((f"{a} and {b} ({part:.0%})" for a, b, part in rest), _OVERLAPS_NAMED)
+        warnings.append(
+            f"{first} and {second} overlap: a model mistakes {share:.0%} of their items for the "
+            "other." + f" So do {others}." * bool(rest)
+        )
     return warnings
+
+
+def run_warnings(
+    items: pd.DataFrame,
+    overlaps: Sequence[tuple[str, str, float]],
+    level: str,
+    classes: Sequence[str] | None,
+) -> list[str]:
+    """The warnings that bear on a run: on its own `classes` if it chose some, or on the bins."""
+    if level == "major":
+        bins = items.dropna(subset="label").groupby("label")["major"].first()
+        suggested = items["suggested_label"].map(bins)
+        # A doubt between two classes of one bin does not matter to it.
+        items = items.assign(label=items["major"], suggested_label=suggested)
+        is_harmless = suggested == items["label"]
+        items["issues"] = [
+            [] if it else own for own, it in zip(items["issues"], is_harmless, strict=True)
+        ]
+        overlaps = []
+    return dataset_warnings(items[items["label"].isin(classes)] if classes else items, overlaps)
 
 
 def _giveaways(items: pd.DataFrame) -> Iterator[str]:

@@ -30,7 +30,7 @@ def verdict(choosing: Standings, test: Standings | None) -> list[str]:
     change = _change(choosing, shown)
     if best == NONE:
         said = [
-            f"Do not balance. On {items}, no method is shown to raise macro F1. The nearest is "
+            f"Use no balancing. On {items}, no method is shown to raise macro F1. The nearest is "
             f"{TITLES[shown]}, which takes it {change}."
         ]
     else:
@@ -164,7 +164,7 @@ def _marked(share: float, lead: Judged | None) -> str:
 
 def _plot(name: str, found: Standings) -> Figure:
     leads = found.leads()
-    with plotting(2, height=0.9 + 0.3 * len(leads), sharey=True) as plot:
+    with plotting(2, height=0.9 + 0.3 * len(leads), sharex=True, sharey=True) as plot:
         for axes, (title, figure) in zip(
             plot.axes, (("macro F1", "macro_f1"), ("accuracy", "accuracy")), strict=True
         ):

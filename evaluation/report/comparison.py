@@ -32,6 +32,7 @@ from wastebench.evaluation.report.document import (
     Table,
     Text,
 )
+from wastebench.evaluation.report.ordering import shown_order
 from wastebench.evaluation.report.plots import COLOURS, interval_plot, plotting
 from wastebench.evaluation.report.sections.classes import CLASS_FIGURES
 from wastebench.evaluation.report.thumbnails import thumbnails
@@ -120,13 +121,14 @@ def _means(comparison: Comparison) -> Table:
 
 
 def _by_class(comparison: Comparison, title: str) -> Table:
+    alike = list(zip(*(entry.evaluation.per_class for entry in comparison.runs), strict=True))
     rows = [
         [
             same[0].name,
             f"{same[0].count:,}",
             *(percent(getattr(one, CLASS_FIGURES[title])) for one in same),
         ]
-        for same in zip(*(entry.evaluation.per_class for entry in comparison.runs), strict=True)
+        for same in (alike[at] for at in shown_order(comparison.runs[0].evaluation))
     ]
     header = ["Class", "Items", *(entry.run for entry in comparison.runs)]
     return Table(CLASS_FIGURES[title], f"{title} by class", header, rows)

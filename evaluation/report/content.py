@@ -10,6 +10,7 @@ import pandas as pd
 from wastebench.datasets.items import counts
 from wastebench.datasets.runs import TESTED, Run
 from wastebench.evaluation.report.document import Block, Picture
+from wastebench.evaluation.report.ordering import shown_classes
 from wastebench.evaluation.report.thumbnails import galleries
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.models.history import History
@@ -45,9 +46,14 @@ class Content:
         return self.predicted[self.predicted["shown_as"] == TESTED]
 
     @cached_property
+    def classes(self) -> list[str]:
+        """In the order in which the report shows them."""
+        return shown_classes(self.evaluation)
+
+    @cached_property
     def galleries(self) -> dict[str, list[Picture]]:
-        """The photos of each cell of the confusion matrix, by "row-column"."""
-        return galleries(self.tested, self.evaluation.classes)
+        """The photos of each cell of the confusion matrix, by "row-column" in `classes`."""
+        return galleries(self.tested, self.classes)
 
     @cached_property
     def data(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Unpack
 
 from wastebench.command import command
 from wastebench.commands.compare import compare
-from wastebench.datasets.curation.overview import dataset_warnings
+from wastebench.datasets.curation.overview import run_warnings
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import current_items
@@ -56,7 +56,7 @@ def report(name: str, **options: Unpack[ReportOptions]) -> Report:
         items,
         one.predicted,
         one.found.items,
-        dataset_warnings(items, store.state.overlaps),
+        run_warnings(items, store.state.overlaps, run.level, one.found.classes * run.subset),
         one.histories,
         close_looks(one, items, load, confusions, photos),
     )

@@ -117,7 +117,7 @@ def _notes(store: Store, found: Reconciled, items: pd.DataFrame, scored: int) ->
     is_edited = ~rows["in_use"] | (rows["original"] != rows["label"]) | rows["change"].notna()
     if is_edited.any():
         truth, answers = (rows[one].replace(found.renamed) for one in ("original", "answer"))
-        original = Accuracy.of(truth == answers, rows["group"])
+        original = Accuracy.of(truth, answers, rows["group"])
         notes.append(
             f"On the site's original labels and items, it is right on {with_interval(original)} "
             f"of {counted(original.count, 'test item')}."

@@ -36,7 +36,9 @@ def _evaluation(result: Evaluation, out: Printer) -> None:
         style="bold",
     )
     out.say("", f"Always guessing the largest class would score {percent(result.baseline)}.")
-    out.tables([class_table(result)])
+    out.tables([class_table(result, is_brief=True)])
+    bounds = interval(result.macro_f1_interval)
+    out.say("", f"Macro F1 {percent(result.macro_f1)} (95% interval {bounds}).")
     worst = [f"{pair.first}:{pair.second} ({pair.count})" for pair in result.worst_confusions]
     out.say("", worst and f"Most confused: {listing(worst[:3])}.")
     out.say("", hazard_warning(result.slices), *result.notes, style="yellow")

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from wastebench.evaluation.formats import percent
-from wastebench.evaluation.metrics import Metrics
+from wastebench.evaluation.formats import interval, percent
 from wastebench.evaluation.report.content import Content
 from wastebench.evaluation.report.document import Block, Table
+from wastebench.evaluation.report.ordering import shown_bins, shown_order
 from wastebench.evaluation.report.sections import section
+from wastebench.evaluation.scoring import Evaluation
 
 _TITLE = "Results by class"
 CLASS_FIGURES = {
@@ -23,14 +24,20 @@ def classes(content: Content) -> Iterator[Block]:
     yield class_table(content.evaluation)
 
 
-def class_table(result: Metrics) -> Table:
-    figures = CLASS_FIGURES.values()
-    rows = [
-        [row.name, f"{row.count:,}", *(percent(getattr(row, name)) for name in figures)]
-        for row in result.per_class
-    ]
-    rows += [
-        [f"{kind} mean", "", *(percent(getattr(result, f"{kind}_{name}")) for name in figures)]
-        for kind in ("macro", "weighted")
-    ]
-    return Table("classes", _TITLE, ["Class", "Items", *CLASS_FIGURES], rows, totals=2)
+def class_table(result: Evaluation, *, is_brief: bool = False) -> Table:
+    """A brief one fits a terminal, and so ends at F1."""
+    rows, means = [result.per_class[at] for at in shown_order(result)], ("macro", "weighted")
+    columns = {"Class": [*(row.name for row in rows), *(f"{kind} mean" for kind in means)]}
+    if bins := shown_bins(result):
+        columns["Bin"] = [*bins, "", ""]
+    left = len(columns)
+    columns["Items"] = [*(f"{row.count:,}" for row in rows), "", ""]
+    for title, name in list(CLASS_FIGURES.items())[: 3 if is_brief else None]:
+        shares = [getattr(row, name) for row in rows]
+        shares += [getattr(result, f"{kind}_{name}") for kind in means]
+        columns[title] = list(map(percent, shares))
+        if name == "recall":
+            bounds = [row.recall_interval for row in rows] + [None, None]
+            columns["Its 95% interval"] = [interval(one) if one else "" for one in bounds]
+    cells = list(zip(*columns.values(), strict=True))
+    return Table("classes", _TITLE, list(columns), cells, left=left, totals=len(means))

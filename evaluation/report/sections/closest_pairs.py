@@ -7,7 +7,7 @@ import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.evaluation.closeness import nearest_in_training
-from wastebench.evaluation.formats import accuracy_cells, percent
+from wastebench.evaluation.formats import accuracy_cells
 from wastebench.evaluation.metrics import Accuracy
 from wastebench.evaluation.report.content import Content
 from wastebench.evaluation.report.document import Block, Photos, Table, Text
@@ -64,6 +64,5 @@ def closest_pairs(content: Content) -> Iterator[Block]:
 
 
 def _cells(tested: pd.DataFrame) -> list[str]:
-    accuracy = Accuracy.of(tested["truth"] == tested["predicted"], tested["group"])
-    largest = tested["truth"].value_counts(normalize=True).max()
-    return [*accuracy_cells(accuracy), percent(largest), f"{tested['likeness'].max():.2f}"]
+    accuracy = Accuracy.of(tested["truth"], tested["predicted"], tested["group"])
+    return [*accuracy_cells(accuracy), f"{tested['likeness'].max():.2f}"]

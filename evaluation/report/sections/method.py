@@ -14,9 +14,11 @@ from wastebench.evaluation.report.sections import section
 def method(content: Content) -> Iterator[Block]:
     result, run = content.evaluation, content.run
     sentences = [
-        "The interval is a 95% Clopper–Pearson interval, widened by Korn and Graubard's method to "
-        f"allow for the test items falling into {counted(result.group_count, 'group')}. It covers "
-        "the luck of which items were tested, not how the model would do on photos taken elsewhere."
+        "The accuracy's interval is a 95% Clopper–Pearson interval, widened by Korn and Graubard's "
+        f"method to allow for the test items falling into {counted(result.group_count, 'group')}. "
+        "A recall's takes a group's items as wholly alike, and macro F1's is from a jackknife over "
+        "the groups. They cover the luck of which items were tested, not how the model would do on "
+        "photos taken elsewhere."
     ]
     if run.model != IMPORTED and run.tuned_on == 0:
         sentences.append(

@@ -16,6 +16,7 @@ def slices(content: Content) -> Iterator[Block]:
         for part, accuracy in parts.items()
     ]
     note = (
+        "The last column is the score of always guessing the part's largest class. "
         "Sizes are the side of a square of the same area. Sizes and quality scores are cut into "
         "thirds. Parts also differ in their classes, so a gap need not be caused by what divides "
         "them."

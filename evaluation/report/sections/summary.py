@@ -16,7 +16,12 @@ def headlines(content: Content) -> list[Headline]:
     classes = counted(sum(row.count > 0 for row in result.per_class), "class", "classes")
     return [
         Headline(percent(result.accuracy), "accuracy", bounds, name="accuracy"),
-        Headline(percent(result.macro_f1), "macro F1", f"over {classes}"),
+        Headline(percent(result.baseline), "by guessing", "always the largest class"),
+        Headline(
+            percent(result.macro_f1),
+            f"macro F1 of {classes}",
+            f"95% interval {interval(result.macro_f1_interval)}",
+        ),
         Headline(f"{result.count:,}", "test items", content.run.split.describe()),
     ]
 

@@ -14,7 +14,7 @@ _ROW = 6
 
 @section("worst", "Worst confusions", order=10)
 def worst_confusions(content: Content) -> Iterator[Block]:
-    pairs, classes = content.evaluation.worst_confusions, content.evaluation.classes
+    pairs, classes = content.evaluation.worst_confusions, content.classes
     if not pairs:
         yield Text("The model made no mistakes on the test items.")
     for pair in pairs[:_WITH_PHOTOS]:
