@@ -14,6 +14,8 @@ from wastebench.datasets.store.base import Busy
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.picks import read_picks
 
+_last: list[tuple[object, pd.DataFrame, pd.DataFrame]] = []
+
 
 def settled(
     store: Store, items: pd.DataFrame, plan: SplitPlan | None, cleaning: Cleaning = "as-before"
@@ -21,13 +23,25 @@ def settled(
     """What `items` come to under `plan`. Nothing is written."""
     items = with_picks(with_edits_logged(items), read_picks(store))
     gone = {(source.name, label) for source in store.state.sources for label in source.dropped}
-    is_dropped = [pair in gone for pair in zip(items["source"], items["label"], strict=True)]
-    items = place(apply_rules(items, cleaning, pd.Series(is_dropped, items.index, bool)), plan)
-    items = items.assign(excluded=items["excluded_reason"].notna())
-    return items.assign(
-        reasons=explain(items),
-        major=items["label"].map(store.bins(items["label"])).astype(object),
-    )
+    items = _ruled(items, plan, cleaning, gone)
+    return items.assign(major=items["label"].map(store.bins(items["label"])).astype(object))
+
+
+def _ruled(
+    items: pd.DataFrame, plan: SplitPlan | None, cleaning: Cleaning, gone: set[tuple[str, str]]
+) -> pd.DataFrame:
+    """The last answer is kept, since each stage of a command asks, and mostly of the same items."""
+    rules, before = (plan, cleaning, gone), items.drop(columns="edited_at")
+    for last_rules, last_before, last_after in _last:
+        if last_rules == rules and last_before.equals(before):
+            return last_after.assign(edited_at=items["edited_at"])
+    pairs = zip(items["source"].tolist(), items["label"].tolist(), strict=True)
+    is_dropped = pd.Series([pair in gone for pair in pairs], items.index, bool)
+    after = place(apply_rules(items, cleaning, is_dropped), plan)
+    after = after.assign(excluded=after["excluded_reason"].notna())
+    after = after.assign(reasons=explain(after))
+    _last[:] = [(rules, before, after)]
+    return after
 
 
 def current_items(store: Store) -> pd.DataFrame:
