@@ -14,6 +14,7 @@ from wastebench.datasets.augmentation.presets import resolve
 from wastebench.datasets.balancing import Method, Rows, balance
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.pixels import WORKING_SIDE, ImageRef, flips_of
+from wastebench.models.earlier import EarlierFit
 from wastebench.models.exhibits import Exhibit
 from wastebench.models.history import Epoch, History
 
@@ -97,6 +98,8 @@ class Adapter(ABC):
         self.history = History()
         self.checkpoints: Path | None = None
         """A folder that a killed fit finds as it left it."""
+        self.earlier = EarlierFit()
+        """Where a fit may leave notes for the next on this dataset, and find the last one's."""
         self.on_epoch: Callable[[Epoch, np.ndarray], None] | None = None
         """Is told each epoch, and its classes for the validation items. It may raise to stop."""
 

@@ -31,6 +31,8 @@ class History:
     hardware: str | None = None
     latency_ms: float | None = None
     """For one photo, from cached pixels."""
+    updated_with: int = 0
+    """If this fit is an update of the last full one, how many items were added or taken out."""
     has_exhibits: bool = False
     """Whether the report should load the model to ask for them."""
 

@@ -4,7 +4,7 @@ import gc
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from wastebench.datasets.splits.plan import TEST, TRAIN, VAL
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.models import parallel
 from wastebench.models.contract import Adapter, Examples
+from wastebench.models.earlier import EarlierFit
 from wastebench.models.forecast import followed_by
 from wastebench.models.history import History
 from wastebench.models.saving import Answers, load_fold, save_fold
@@ -63,10 +64,12 @@ def train_over_split(
     parts: np.ndarray,
     learnable: np.ndarray,
     workspace: Path | None = None,
+    earlier: EarlierFit | None = None,
 ) -> Trained:
     """`parts` names each item's split or fold. Items not `learnable` are only ever predicted.
 
-    With a `workspace`, a second call goes on from where a killed one stopped.
+    With a `workspace`, a second call goes on from where a killed one stopped. With `earlier`, a
+    model may update its last fit.
     """
     model = new_model()
     probabilities = np.full((len(examples), len(model.classes)), np.nan)
@@ -77,6 +80,9 @@ def train_over_split(
     def fit(one: Adapter, name: str, fold: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         masks = learning_items(examples, parts, learnable, one.uses_validation, one.seed, fold)
         one.checkpoints = workspace and workspace / name
+        if earlier:
+            held_out = examples.where(masks[1] | ((parts == fold) if has_folds(parts) else tested))
+            one.earlier = replace(earlier, name=name, held_out=held_out.images)
         fit_model(one, *map(examples.where, masks))
         return masks
 

@@ -1,5 +1,6 @@
 """A calibrated kernel classifier for embeddings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -70,6 +71,23 @@ class KernelHead:
         return standard
 
 
+@dataclass(frozen=True)
+class Workings:
+    """What it takes to add items to a fitted head, or to take some out."""
+
+    system: np.ndarray
+    """With `moments`, the normal equations under the chosen ridge."""
+    moments: np.ndarray
+    scale: np.ndarray
+    """Of each class's score."""
+    chosen: np.ndarray
+    """The item that each landmark is."""
+    fold_of: np.ndarray
+    """Each item's inner fold."""
+    fold_weights: np.ndarray
+    """For each of those, the weights of the fit without it."""
+
+
 def fit_head(
     embeddings: np.ndarray,
     labels: np.ndarray,
@@ -83,6 +101,7 @@ def fit_head(
     rows: Rows | None = None,
     emphasis: np.ndarray | float = 1,
     on_site: np.ndarray | None = None,
+    note: Callable[[Workings], object] | None = None,
 ) -> tuple[KernelHead, np.ndarray]:
     """The head, and each training item's probabilities from a fit that left its group out.
 
@@ -90,7 +109,7 @@ def fit_head(
     other items are needed. `rows` index `embeddings`, which may go on after the items with whole
     further views of them. `emphasis` scales each standardised feature. `on_site` marks the items
     from the place where the model will be used: where they and the others disagree, it follows
-    them.
+    them. `note` is given the fit's workings.
     """
     count = len(labels)
     rows = rows or Rows.of(np.arange(count))
@@ -127,6 +146,10 @@ def fit_head(
         weights=scale * regression.weights(ridges[best]),
         offsets=head.offsets + scale / class_count,
     )
+    if note:
+        folds = np.unique(fold_of, return_inverse=True)[1]
+        fold_weights = np.array([weights[best] for weights in regression.fold_weights])
+        note(Workings(*regression.equations(ridges[best]), scale, chosen, folds, fold_weights))
     return fitted, softmax(scale * shares + head.offsets, axis=1)
 
 
@@ -147,9 +170,10 @@ class _Regression:
         self._item_of_term = np.concatenate([chosen, chosen[own]])
         self._labels, class_count = labels, len(head.offsets)
         self._targets = np.eye(class_count) - 1 / class_count
+        self._between_landmarks = head.kernel(head.landmarks, np.float32)
         # The small diagonal keeps the system solvable when two landmarks are copies.
-        penalty = head.kernel(head.landmarks, np.float32)
-        penalty[np.diag_indices_from(penalty)] += 1e-3
+        penalty = self._between_landmarks + 1e-3 * np.eye(len(chosen))
+        self.fold_weights: list[np.ndarray] = []
         self._penalty = linalg.block_diag(penalty, _SITE_PENALTY * penalty[np.ix_(own, own)])
 
     def cross_validate(
@@ -160,8 +184,8 @@ class _Regression:
         # A SMOTE row goes out with the fold of either parent.
         count, folds = len(fold_of), np.unique(fold_of)
         first, second = fold_of[rows.first % count], fold_of[rows.second % count]
-        equations = [self._equations(rows[(first == fold) | (second == fold)]) for fold in folds]
-        gram, moments = (-twice for twice in self._equations(rows[first != second]))
+        equations = [self._sums(rows[(first == fold) | (second == fold)]) for fold in folds]
+        gram, moments = (-twice for twice in self._sums(rows[first != second]))
         for fold_gram, fold_moments in equations:
             gram += fold_gram
             moments += fold_moments
@@ -179,27 +203,35 @@ class _Regression:
                 _solve(rest, ridge, penalty, (moments - fold_moments)[kept]) for ridge in ridges
             ]
             weights, left_out = self._summed(terms), np.flatnonzero(fold_of == fold)
+            self.fold_weights.append(weights)
             for chunk in _chunks(len(left_out)):
-                items = left_out[chunk]
-                scores[:, items] = self._head.kernel(self._embeddings[items], np.float32) @ weights
+                scores[:, left_out[chunk]] = self._kernel(Rows.of(left_out[chunk])) @ weights
         return scores
 
     def weights(self, ridge: float) -> np.ndarray:
         """Of a fit to all the rows that were cross-validated."""
         return self._summed(_solve(self._gram, ridge, self._penalty, self._moments))
 
+    def equations(self, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+        return self._gram + ridge * self._penalty, self._moments
+
+    def _kernel(self, rows: Rows) -> np.ndarray:
+        if len(self._between_landmarks) == len(self._embeddings) and not rows.share.any():
+            return self._between_landmarks[rows.first]
+        return self._head.kernel(rows.blend(self._embeddings), np.float32)
+
     def _summed(self, terms: np.ndarray) -> np.ndarray:
         shared, site = np.split(terms, [len(self._head.landmarks)], axis=-2)
         shared[..., self._own, :] += site
         return shared
 
-    def _equations(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    def _sums(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         gram = np.zeros_like(self._penalty)
         moments = np.zeros((len(gram), len(self._targets)))
         for chunk in _chunks(len(rows)):
             part = rows[chunk]
             items, root = part.first % len(self._labels), np.sqrt(part.weight)[:, None]
-            terms = self._head.kernel(part.blend(self._embeddings), np.float32)
+            terms = self._kernel(part)
             terms *= root
             if len(self._own):
                 terms = np.hstack([terms, terms[:, self._own] * self._on_site[items, None]])

@@ -8,6 +8,7 @@ import numpy as np
 import yaml
 from pydantic import Field, JsonValue, model_validator
 
+from wastebench.datasets import growth
 from wastebench.datasets.augmentation.presets import NONE
 from wastebench.datasets.balancing import Rows
 from wastebench.datasets.pixels import ImageRef, edited
@@ -19,8 +20,9 @@ from wastebench.models.contract import (
     load_augmenter,
 )
 from wastebench.models.embedding import BACKBONE, Embedder, FrozenNetwork
-from wastebench.models.frozen.head import LANDMARKS, KernelHead, fit_head
+from wastebench.models.frozen.head import LANDMARKS, KernelHead, Workings, fit_head
 from wastebench.models.frozen.sklearn_head import SklearnHead, new_estimator
+from wastebench.models.frozen.updating import keep_fit, update_fit
 from wastebench.models.registry import register_model
 from wastebench.models.siglip import ENGLISH, MULTILINGUAL, Siglip
 
@@ -94,6 +96,12 @@ class Probe(Adapter):
     def fit(self, train: Examples, validation: Examples) -> None:
         settings, count = self.settings, len(train)
         self.history.hardware = self._networks[0].runtime.describe()
+        has_groups = len(np.unique(train.groups)) > 1
+        may_update = has_groups and self._is_plain(train)
+        if may_update and (updated := update_fit(self.earlier, train, self._embed)):
+            self._head, self._out_of_fold = updated.head, updated.out_of_fold
+            self.history.updated_with = updated.changed
+            return
         views = settings.views if settings.augment != NONE else 0
         images = [*train.images, *(self._view(i, n) for n in range(views) for i in train.images)]
         blocks = [network.embed(images) for network in self._networks]
@@ -108,8 +116,7 @@ class Probe(Adapter):
             if len(validation):
                 self._head.calibrate(self._embed(validation.images), validation.labels)
             return
-        has_groups = len(np.unique(train.groups)) > 1
-        widths = [block.shape[1] for block in blocks]
+        widths, workings = [block.shape[1] for block in blocks], list[Workings]()
         self._head, out_of_fold = fit_head(
             embeddings,
             train.labels,
@@ -121,10 +128,13 @@ class Probe(Adapter):
             gamma=settings.gamma,
             rows=rows,
             on_site=train.on_site,
+            note=workings.append if may_update and count >= growth.LEAST_ITEMS else None,
             # Each backbone has an equal say, however wide it is.
             emphasis=np.sqrt(max(widths) / np.repeat(widths, widths)),
         )
         self._out_of_fold = out_of_fold if has_groups else None
+        if workings:
+            keep_fit(self.earlier, train, self._head, out_of_fold, *workings)
 
     def predict_proba(self, images: Sequence[ImageRef]) -> np.ndarray:
         return self._head.probabilities(self._embed(images))
@@ -167,6 +177,12 @@ class Probe(Adapter):
         if name in (ENGLISH, MULTILINGUAL):
             return Siglip(name)
         return Embedder(backbone=name, side=int(side) if side else self.settings.size)
+
+    def _is_plain(self, train: Examples) -> bool:
+        """Whether the head is a kernel's, in which each item counts once and all alike."""
+        settings, has_site = self.settings, train.on_site is not None and train.on_site.any()
+        is_default = (settings.head, settings.balance, settings.augment) == (KERNEL, "none", NONE)
+        return is_default and not has_site
 
     def _embed(self, images: Sequence[ImageRef]) -> np.ndarray:
         return _side_by_side([network.embed(images) for network in self._networks])

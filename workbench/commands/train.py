@@ -17,6 +17,7 @@ from wastebench.datasets.store.predictions import model_folder
 from wastebench.evaluation.report.sections.training import training_notes
 from wastebench.evaluation.site import SiteResults
 from wastebench.models import training
+from wastebench.models.earlier import EarlierFit
 from wastebench.models.registry import ModelSpec, find_model
 from wastebench.models.saving import load_histories, save_run
 from wastebench.models.unfinished import Unfinished, find_unfinished, working_on
@@ -26,6 +27,9 @@ from wastebench.runs.ensemble import combine_runs
 from wastebench.runs.site import progress
 from wastebench.runs.task import Task, refuse_taken, reuse
 from wastebench.startup import database_starting
+
+_SAME_FIT = ("model", "description", "settings", "level", "classes", "seed", "versions", "code")
+"""What a run must share with an earlier one, to start from its fit."""
 
 
 @dataclass(frozen=True)
@@ -132,8 +136,10 @@ def _fit(task: Task, spec: ModelSpec, wanted: Run, work: Unfinished, force: bool
     new_model().check_ready()
     if any(work.folder.rglob("*.safetensors")):
         console.print("Going on from where this training stopped.", style="dim")
+    making = [getattr(wanted, key) for key in _SAME_FIT]
+    earlier = EarlierFit(task.store.memory, repr([*making, task.store.state.deal]), not force)
     trained = training.train_over_split(
-        new_model, task.examples, task.parts, task.learnable, work.folder
+        new_model, task.examples, task.parts, task.learnable, work.folder, earlier
     )
 
     def save(run: Run, folder: Path) -> None:

@@ -47,6 +47,11 @@ def training_notes(run: Run, histories: Sequence[History]) -> list[str]:
     kept = histories[-1] if histories else History()
     method = run.settings.get("balance", "none")
     notes = small_class_notes(method, kept.counts, run.classes) if kept.balanced else []
+    if kept.updated_with:
+        notes.append(
+            f"The last full fit was updated with {counted(kept.updated_with, 'changed item')}. "
+            "--force fits afresh."
+        )
     if kept.epochs and not kept.validation_count:
         notes.append("There were too few items to validate on, so the last epoch was kept.")
     return notes
