@@ -16,6 +16,7 @@ import pandas as pd
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import images_of
 from wastebench.datasets.pixels import image_refs
+from wastebench.datasets.records import site_mask
 from wastebench.datasets.runs import IMPORTED, OUT_OF_FOLD, Run
 from wastebench.datasets.splits.allocation import allocate
 from wastebench.evaluation.understanding import heat_maps
@@ -94,6 +95,7 @@ class Answerers:
             image_refs(rows["path"], rows["content_hash"]),
             pd.Index(run.classes).get_indexer(rows["label"]),
             rows["group"].to_numpy(str),
+            site_mask(rows),
         )
         left_out = photo.part if run.split.has_folds else None
         parts, in_use = rows["part"].to_numpy(str), rows["in_use"].to_numpy(bool)

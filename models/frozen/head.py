@@ -17,7 +17,7 @@ _INNER_FOLDS = 5
 _CHUNK = 2048
 # A site's items also fit a correction of their own, so that a few of them can overrule many others.
 _SITE_LANDMARKS, _SITE_PENALTY = 1000, 2
-_LEAST_JUDGES = 300
+_LEAST_SITE, _LEAST_JUDGES = 20, 300
 _LIFTS = (0, 0.15, 0.3)
 _LEAST_GAIN = 0.01
 _PRIOR_ITEMS = 50
@@ -131,10 +131,7 @@ def fit_head(
     ridges = _RIDGES if ridge is None else (ridge,)
     scores = regression.cross_validate(rows, fold_of, ridges)
 
-    # The site's items judge the settings. Others make up their number if they are few.
-    shuffled = np.random.default_rng(seed).permutation(count)
-    judges = shuffled[np.argsort(~on_site[shuffled], kind="stable")]
-    judges = np.sort(judges[: max(on_site.sum(), _LEAST_JUDGES)] if on_site.any() else judges)
+    judges = _judges(on_site, seed)
     best = int(np.argmin([calibrate(one[judges], labels[judges])[0] for one in scores]))
     # The regression's targets were centred. With that undone, a score estimates a class's share.
     shares = scores[best] + 1 / class_count
@@ -238,6 +235,15 @@ class _Regression:
             gram += terms.T @ terms
             moments += terms.T @ (root * self._targets[self._labels[items]])
         return gram, moments
+
+
+def _judges(on_site: np.ndarray, seed: int) -> np.ndarray:
+    """The items that choose the settings: the site's, and others to make up their number."""
+    if on_site.sum() < _LEAST_SITE:
+        return np.arange(len(on_site))
+    shuffled = np.random.default_rng(seed).permutation(len(on_site))
+    site_first = shuffled[np.argsort(~on_site[shuffled], kind="stable")]
+    return site_first[: max(on_site.sum(), _LEAST_JUDGES)]
 
 
 def _rarity(labels: np.ndarray, rows: Rows, on_site: np.ndarray, class_count: int) -> np.ndarray:

@@ -4,6 +4,7 @@ import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import images_of, readable
+from wastebench.datasets.picks import labelled_blind
 from wastebench.datasets.progress import console
 from wastebench.datasets.runs import IMPORTED, Run
 from wastebench.datasets.store.dataset import Store
@@ -31,7 +32,7 @@ def update_suggestions(store: Store) -> None:
         if run is None and _SUGGESTED_BY not in done:
             return
         items = readable(store.items())
-        due = items[items["label"].isna()]
+        due = items[items["label"].isna() & ~labelled_blind(items)]
         if done.get(_SUGGESTED_BY) == wanted:
             due = due[due["suggested_label"].isna()]
         if due.empty:
