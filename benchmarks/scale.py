@@ -1,13 +1,19 @@
 """Every command's time and memory on a set of a chosen size, from the CLI and from Python.
 
-    python benchmarks/scale.py TRASHNET COUNT CLASSES [large] [network] [job] [cli] [python]
+    python benchmarks/scale.py TRASHNET COUNT CLASSES [large] [network] [in=FOLDER] [PART ...]
 
 The photos are 320 x 240, or with `large` 12 megapixels. Their embeddings are stored beforehand,
-unless `network` is given. `job` times `run`, and adding 1% more photos; `cli` and `python` time
-each command. With none of those three, it does all. MongoDB is started apart, and its memory is
-left out.
+unless `network` is given. With `in`, both are kept in that folder for the next time. MongoDB is
+started apart, and its memory is left out. The parts are these, and by default all:
+
+    job      `run`, and `run` after adding 1% more photos
+    steps    `ingest` and `audit` after adding 1% more, and the App
+    cli      each command
+    python   each function
+    none     only make the photos
 """
 
+import hashlib
 import json
 import os
 import shutil
@@ -19,7 +25,7 @@ from pathlib import Path
 from timing import machine, scratch, separate_database, timed
 
 WASTEBENCH = [sys.executable, "-m", "wastebench"]
-_PARTS = ("job", "cli", "python")
+_PARTS = ("job", "steps", "cli", "python")
 _FUNCTIONS = {"list": "list_datasets", "import-predictions": "import_predictions"}
 
 
@@ -48,6 +54,8 @@ def commands(work: Path, name: str) -> dict[str, tuple[str, list[object], dict[s
 def prepare(title: str, out: Path) -> None:
     import pandas as pd
 
+    if title == "ingest":
+        shutil.rmtree(out, ignore_errors=True)
     if title == "import-predictions":
         table = pd.read_parquet(out / "table.parquet").query("split == 'test'")
         table[["path"]].assign(prediction=table["label"]).to_csv(out / "answers.csv", index=False)
@@ -79,27 +87,56 @@ def from_python(work: Path) -> None:
         print(f"Python  {title:24}{time.perf_counter() - started:7.1f} s", flush=True)
 
 
-def whole_job(work: Path, environment: dict[str, str]) -> None:
-    def time_it(title: str, *words: object) -> None:
+def network_rate(work: Path) -> float:
+    """Images a second, from cached pixels."""
+    from wastebench.datasets.pixels import Pixels
+    from wastebench.models.embedding import Embedder
+
+    images = [Pixels().admit(path) for path in sorted(work.glob("more/*/*"))] * 100
+    list(Embedder().compute(images[:4]))
+    started = time.perf_counter()
+    count = len(list(Embedder().compute(images[:200])))
+    return count / (time.perf_counter() - started)
+
+
+def whole_job(work: Path, environment: dict[str, str], choices: set[str]) -> None:
+    def time_it(title: str, *words: object) -> float:
         took = timed([*WASTEBENCH, *words, "--json"], environment)
         print(f"Job     {title:24}{took.seconds:7.1f} s {took.peak_gb:5.1f} GB", flush=True)
-        if title == "run":
-            print("       ", json.loads(took.output)["audit"]["issues"])
+        if words[0] == "run":
+            job = json.loads(took.output)
+            print("       ", job["audit"]["issues"], *job["train"]["notes"])
+        return took.seconds
 
     run = ("run", work / "photos", "--name", "job")
-    time_it("run", *run)
-    time_it("run, nothing changed", *run)
-    time_it("start-up: one photo", "predict", "job", work / "one.jpg")
-    shutil.copytree(work / "more", work / "photos", dirs_exist_ok=True)
-    time_it("1% more: ingest", "ingest", work / "photos", "--name", "job")
-    time_it("1% more: audit", "audit", "job")
-    shutil.copytree(work / "yet-more", work / "photos", dirs_exist_ok=True)
-    time_it("1% more: run", *run)
-    app = [sys.executable, Path(__file__).with_name("app.py"), "job"]
-    print(timed(app, environment).output, end="", flush=True)
-    for added in (*work.glob("more/*/*"), *work.glob("yet-more/*/*")):
-        (work / "photos" / added.parent.name / added.name).unlink()
+    first = time_it("run", *run)
+    if "job" in choices:
+        if "network" not in choices:
+            rate = network_rate(work)
+            first += len(list(work.glob("photos/*/*"))) / rate
+            print(f"        With the network, at {rate:.0f} images a second: {first:.0f} s")
+        time_it("run, nothing changed", *run)
+        start_up = time_it("start-up, as list", "list")
+        shutil.copytree(work / "more", work / "photos", dirs_exist_ok=True)
+        share = (time_it("1% more: run", *run) - start_up) / first
+        print(f"        That is start-up and {share:.1%} of a first run")
+    if "steps" in choices:
+        shutil.copytree(work / "yet-more", work / "photos", dirs_exist_ok=True)
+        time_it("1% more: ingest", "ingest", work / "photos", "--name", "job")
+        time_it("1% more: audit", "audit", "job")
+        app = [sys.executable, Path(__file__).with_name("app.py"), "job"]
+        print(timed(app, environment).output, end="", flush=True)
     timed([*WASTEBENCH, "delete", "job", "--yes"], environment)
+
+
+def reset(work: Path, choices: set[str]) -> None:
+    """Take the added photos out again, and forget all but the stored embeddings."""
+    for added in (*work.glob("more/*/*"), *work.glob("yet-more/*/*")):
+        (work / "photos" / added.parent.name / added.name).unlink(missing_ok=True)
+        content_hash = hashlib.sha256(added.read_bytes()).hexdigest()
+        for embedding in work.glob(f"home/cache/embeddings/*/{content_hash[:2]}"):
+            (embedding / content_hash).unlink(missing_ok=True)
+    shutil.rmtree(work / "home/cache" / ("" if "network" in choices else "pixels"), True)
 
 
 def make_photos(work: Path, real: Path, count: int, classes: int, choices: set[str]) -> None:
@@ -110,22 +147,27 @@ def make_photos(work: Path, real: Path, count: int, classes: int, choices: set[s
     new = Editions(real, classes, size, stored=False)
     new.write(work / "more", range(count, count + more))
     new.write(work / "yet-more", range(count + more, count + 2 * more))
-    shutil.copy(next(real.glob("*/*.jpg")), work / "one.jpg")
-    shutil.rmtree(work / "home/cache/pixels", ignore_errors=True)
 
 
 def main(real: Path, count: int, classes: int, choices: set[str]) -> None:
     print(f"{machine()}; {count:,} items, {classes} classes, {sorted(choices)}")
     with scratch() as own, separate_database(own) as environment:
+        kept = next((Path(one[3:]).resolve() for one in choices if one.startswith("in=")), None)
+        work = kept or Path(environment["WASTEBENCH_HOME"]).parent
+        environment["WASTEBENCH_HOME"] = str(work / "home")
         os.environ.update(environment)
-        work = Path(environment["WASTEBENCH_HOME"]).parent
-        make_photos(work, real, count, classes, choices)
-        for part in [one for one in _PARTS if one in choices] or _PARTS:
-            if part == "python":
-                subprocess.run([sys.executable, __file__, work], env=environment, check=True)
-            else:
-                (whole_job if part == "job" else from_the_cli)(work, environment)
-            shutil.rmtree(work / "home/cache" / ("" if "network" in choices else "pixels"))
+        if not (work / "yet-more").exists():
+            make_photos(work, real, count, classes, choices)
+        choices = choices if choices & {*_PARTS, "none"} else choices | set(_PARTS)
+        if choices & {"job", "steps"}:
+            reset(work, choices)
+            whole_job(work, environment, choices)
+        if "cli" in choices:
+            reset(work, choices)
+            from_the_cli(work, environment)
+        if "python" in choices:
+            reset(work, choices)
+            subprocess.run([sys.executable, __file__, work], env=environment, check=True)
 
 
 if __name__ == "__main__":
