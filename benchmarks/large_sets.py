@@ -7,6 +7,7 @@ mean in a way that is the edition's own. Three labels in a hundred are wrong.
 
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -14,7 +15,7 @@ import numpy as np
 
 from wastebench.datasets.cache import ArrayCache
 from wastebench.datasets.pixels import Pixels
-from wastebench.datasets.progress import in_threads
+from wastebench.datasets.progress import in_threads, tracked_map
 from wastebench.models.embedding import Embedder
 
 SMALL, TWELVE_MEGAPIXELS = (320, 240), (4000, 3000)
@@ -27,7 +28,8 @@ class Editions:
         self._paths = [paths[at] for at in np.random.default_rng(0).permutation(len(paths))]
         _, self._labels = np.unique([path.parent.name for path in self._paths], return_inverse=True)
         self._classes, self._size, self._stored = classes, size, stored
-        self._photos: dict[int, np.ndarray] = {}
+        self._photo = cache(lambda source: cv2.resize(cv2.imread(str(self._paths[source])), SMALL))
+        self._is_light = cache(lambda source: self._photo(source).mean() > 165)
         if stored:
             embedder = Embedder()
             self._cache = ArrayCache(f"embeddings/{embedder.name}", np.float16, (-1,))
@@ -43,7 +45,7 @@ class Editions:
         editions = np.array(numbers) // len(self._paths)
         for edition in np.unique(editions).tolist():
             write = self._writer(folder, edition)
-            list(in_threads(write, np.array(numbers)[editions == edition].tolist()))
+            tracked_map(write, np.array(numbers)[editions == edition].tolist(), "Writing photos")
 
     def _writer(self, folder: Path, edition: int) -> Callable[[int], None]:
         rng = np.random.default_rng([1, edition])
@@ -66,22 +68,19 @@ class Editions:
 
         return write
 
-    def _photo(self, source: int) -> np.ndarray:
-        if source not in self._photos:
-            self._photos[source] = cv2.resize(cv2.imread(str(self._paths[source])), SMALL)
-        return self._photos[source]
-
     def _label(self, number: int) -> int:
         edition, source = divmod(number, len(self._paths))
-        variety = 2 * edition + (self._photo(source).mean() > 165)
+        variety = 2 * edition + self._is_light(source)
         return (self._labels[source] + (self._labels.max() + 1) * variety) % self._classes
 
     def embedding(self, number: int) -> np.ndarray:
         (edition, source), label = divmod(number, len(self._paths)), self._label(number)
-
-        def signs(*seed: int) -> np.ndarray:
-            return np.random.default_rng(seed).integers(0, 2, self._real.shape[1]) * 2 - 1
-
+        width = self._real.shape[1]
         own, middle = self._means[self._labels[source]], self._means.mean(axis=0)
-        centre = middle + signs(3, label) * (self._means[label % len(self._means)] - middle)
-        return centre + signs(4, edition) * (self._real[source] - own)
+        centre = middle + _signs(width, 3, label) * (self._means[label % len(self._means)] - middle)
+        return centre + _signs(width, 4, edition) * (self._real[source] - own)
+
+
+@cache
+def _signs(width: int, *seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).integers(0, 2, width) * 2 - 1
