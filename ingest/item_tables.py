@@ -8,6 +8,7 @@ import pandas as pd
 
 from wastebench.datasets.decisions import DECISIONS
 from wastebench.datasets.errors import WastebenchError, counted, listing
+from wastebench.datasets.exporting.folders import MANIFEST
 from wastebench.datasets.records import pair_rows
 from wastebench.datasets.taxonomy.names import fold
 from wastebench.datasets.text import Row, UnreadableText, read_rows
@@ -91,22 +92,23 @@ def read_decisions(path: Path, items: pd.DataFrame) -> list[tuple[str, str, str 
 
 def read_split(path: Path, items: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The `part` and the `group` of each item that the file places, and notes for the user."""
-    table = ItemTable(path)
+    table = ItemTable(path / MANIFEST if path.is_dir() else path)
     parts = table.column(["split", "part", "fold", "set"], needed=True).map(part_named)
     numbers = sorted({int(part) for part in parts if part.isdecimal()})
     parts = parts.replace({str(n): f"fold{at}" for at, n in enumerate(numbers, start=1)})
     rows = pd.DataFrame(
         {
             "item": table.find(items),
-            "content_hash": table.column(["contenthash"]).replace("", None),
+            "name": table.column(["nameinsource"]).replace("", None),
+            "content_hash": _checksums(table, items).replace("", None),
             "part": parts.replace("", None),
             "group": table.column(["splitgroup", "group"]).replace("", None),
         }
     )
     # The bytes say more than the name does, which may since have gone to another photo.
-    keys = (["item", "content_hash"], ["content_hash"], ["item"])
+    keys = (["item", "content_hash"], ["name", "content_hash"], ["content_hash"], ["item"])
     distinct = rows.drop_duplicates()
-    found = pair_rows(distinct, items[["content_hash"]].assign(item=items.index), keys)
+    found = pair_rows(distinct, items[["name", "content_hash"]].assign(item=items.index), keys)
     lost = distinct.drop(list(found)).dropna(subset="part")
     for row in lost.index[lost["item"].notna() & lost["content_hash"].isna()][:1]:
         raise UnreadableText(path, f"it lists {table.photos[row]} twice, in different ways")
@@ -114,6 +116,14 @@ def read_split(path: Path, items: pd.DataFrame) -> tuple[pd.DataFrame, list[str]
     unmatched = f"{counted(len(lost), 'row')} of {path.name} matched no single item, such as "
     notes = [f"{unmatched}{listing(table.photos[lost.index[:3]])}."] if len(lost) else []
     return listed.dropna(subset="part"), notes
+
+
+def _checksums(table: ItemTable, items: pd.DataFrame) -> pd.Series:
+    """A manifest has the exported file's and its original's, and the dataset may hold either."""
+    exported = table.column(["checksum"])
+    original = table.column(["contenthash", "checksuminsource"])
+    is_held = original.isin(items["content_hash"]) | ~exported.isin(items["content_hash"])
+    return original.where(is_held, exported)
 
 
 def part_named(text: str) -> str:

@@ -97,7 +97,7 @@ def _write_photos(items: pd.DataFrame, folder: Path) -> list[_Photo]:
     def write(job: tuple[list[dict], str]) -> _Photo:
         boxes, stem = job
         image = ImageRef(boxes[0]["path"], boxes[0]["photo_hash"])
-        file, size = write_plain_image(image, folder / stem, ("JPEG",))
+        file, size, _ = write_plain_image(image, folder / stem, jpeg_only=True)
         part = next((box["split"] for box in boxes if box["split"]), None)
         return _Photo(
             file, size, part, [(box["label"], box["box"], box["excluded"]) for box in boxes]

@@ -2,11 +2,14 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.exporting.lossless import as_png
+from wastebench.datasets.exporting.positions import without_position
 from wastebench.datasets.home import cache_folder, only_one
 from wastebench.datasets.images import decode, encode, plain_format
 from wastebench.datasets.pixels import ImageRef, hash_content, read_unchanged
@@ -54,18 +57,25 @@ def file_names(names: Iterable[str]) -> list[str]:
     return safe
 
 
-def write_plain_image(
-    image: ImageRef, stem: Path, formats: Sequence[str]
-) -> tuple[Path, tuple[int, int]]:
+class PlainImage(NamedTuple):
+    path: Path
+    size: tuple[int, int]
+    checksum: str
+
+
+def write_plain_image(image: ImageRef, stem: Path, *, jpeg_only: bool = False) -> PlainImage:
     """Write a file that any loader reads as we do, even one that ignores EXIF and alpha.
 
-    One that is already so, and in one of `formats`, is copied byte for byte.
+    One that is already so is copied, less any GPS position. Any other becomes a PNG, so that its
+    pixels stay exactly as they are, unless it has to be a JPEG.
     """
-    content = read_unchanged(image)
+    content = without_position(read_unchanged(image))
     format, size = plain_format(content)
-    if format not in formats:
+    # A phone's MPO is a JPEG with further pictures after its end.
+    is_jpeg = format in ("JPEG", "MPO")
+    if not is_jpeg and (jpeg_only or format != "PNG"):
         photo = decode(content, side=None)
-        content, format, size = encode(photo.image), "JPEG", photo.size
-    path = stem.with_name(stem.name + (".png" if format == "PNG" else ".jpg"))
+        content, size = (encode if jpeg_only else as_png)(photo.image), photo.size
+    path = stem.with_name(stem.name + (".jpg" if is_jpeg or jpeg_only else ".png"))
     path.write_bytes(content)
-    return path, size
+    return PlainImage(path, size, hash_content(content))

@@ -1,7 +1,8 @@
 """A copy of a dataset that restores on another machine.
 
 FiftyOne's own export carries the samples, fields and saved views. Beside it go the photos, and
-our files: crops, display copies and models. Paths inside the copy are relative to it.
+our files: crops, display copies and models. Paths inside the copy are relative to it, and its
+photos hold no GPS position.
 """
 
 import json
@@ -12,13 +13,16 @@ from dataclasses import asdict, replace
 from pathlib import Path, PurePosixPath
 
 import fiftyone as fo
+import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError
-from wastebench.datasets.items import plain
-from wastebench.datasets.pixels import ImageRef, read_unchanged
+from wastebench.datasets.exporting.positions import without_position
+from wastebench.datasets.items import photos_of, plain
+from wastebench.datasets.pixels import ImageRef, hash_content, read_unchanged
 from wastebench.datasets.progress import tracked_map
 from wastebench.datasets.store.base import OWN_FOLDERS
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.rewriting import Rewriter, Stripped
 from wastebench.datasets.store.state import State
 from wastebench.datasets.text import read_json
 
@@ -28,31 +32,18 @@ _PATH_COLUMNS = ("path", "display_path", "context_path")
 
 def write_portable_copy(store: Store, folder: Path) -> None:
     items = store.items()
-    sources = {source.name: number for number, source in enumerate(store.state.sources, start=1)}
-    photos = items.drop_duplicates("path")
-    # A list may name files of one name in several folders.
-    twins = photos.groupby(["source", "name"]).cumcount()
-    places = {
-        path: f"photos/{sources[source]}/{f'{twin}/' if twin else ''}{name}"
-        for (path, source, name), twin in zip(
-            photos[["path", "source", "name"]].to_numpy(), twins, strict=True
-        )
-    }
+    places = _photo_places(items, store.state)
+    own = {*items["display_path"], *items["context_path"].dropna()} - places.keys()
+    stripped = _copy_photos(items, places, folder)
+    rewriter = Rewriter(places | {path: _own_place(path) for path in own}, stripped)
 
-    def copy(photo: ImageRef) -> None:
-        target = folder / places[photo.path]
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(read_unchanged(photo))
-
-    present = items[~items["missing"]].dropna(subset="photo_hash").drop_duplicates("path")
-    refs = [ImageRef(*pair) for pair in zip(present["path"], present["photo_hash"], strict=True)]
-    tracked_map(copy, refs, "Copying photos")
     for name in OWN_FOLDERS:
         if (store.folder / name).exists():
             shutil.copytree(store.folder / name, folder / "files" / name)
+    rewriter.own_files(folder / "files")
     (folder / "records").mkdir()
     for name in store.blobs.names():
-        (folder / "records" / name).write_bytes(store.blobs.get(name) or b"")
+        (folder / "records" / name).write_bytes(rewriter.record(store.blobs.get(name) or b""))
     store.dataset.export(
         str(folder / "fiftyone"),
         fo.types.FiftyOneDataset,
@@ -60,8 +51,43 @@ def write_portable_copy(store: Store, folder: Path) -> None:
         export_runs=False,
         progress=False,
     )
-    manifest = {"state": asdict(store.state), "photos": places}
+    rewriter.fiftyone_export(folder / "fiftyone")
+    state = replace(store.state, runs=[rewriter.run(store, run) for run in store.state.runs])
+    photos = {place: place for place in places.values()}
+    manifest = {"state": rewriter.value(asdict(state)), "photos": photos}
     (folder / _MANIFEST).write_text(json.dumps(manifest), encoding="ascii")
+
+
+def _photo_places(items: pd.DataFrame, state: State) -> dict[str, str]:
+    sources = {source.name: number for number, source in enumerate(state.sources, start=1)}
+    photos = items.drop_duplicates("path")
+    # A list may name files of one name in several folders.
+    twins = photos.groupby(["source", "name"]).cumcount()
+    return {
+        path: f"photos/{sources[source]}/{f'{twin}/' if twin else ''}{name}"
+        for (path, source, name), twin in zip(
+            photos[["path", "source", "name"]].to_numpy(), twins, strict=True
+        )
+    }
+
+
+def _own_place(path: str) -> str:
+    """Our own files are three levels down, whichever system's slashes the path has."""
+    return "/".join(["files", *path.replace("\\", "/").split("/")[-3:]])
+
+
+def _copy_photos(items: pd.DataFrame, places: dict[str, str], folder: Path) -> dict[str, Stripped]:
+    """Gives what became of those that held a position, by their old checksum."""
+
+    def copy(photo: ImageRef) -> Stripped:
+        target, content = folder / places[photo.path], without_position(read_unchanged(photo))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content)
+        return Stripped(hash_content(content), len(content))
+
+    photos = photos_of(items[~items["missing"]].dropna(subset="photo_hash").drop_duplicates("path"))
+    copies = zip(photos, tracked_map(copy, photos, "Copying photos"), strict=True)
+    return {old.content_hash: new for old, new in copies if new.checksum != old.content_hash}
 
 
 def find_portable_copy(place: Path) -> Path | None:
@@ -101,7 +127,9 @@ def restoring(copy: Path, name: str | None) -> Iterator[Store]:
     state.runs = [replace(run, foreign=True) for run in state.runs]
 
     def fill(dataset: fo.Dataset) -> None:
-        dataset.add_dir(str(copy / "fiftyone"), fo.types.FiftyOneDataset, progress=False)
+        dataset.add_dir(
+            str(copy / "fiftyone"), fo.types.FiftyOneDataset, rel_dir=str(copy), progress=False
+        )
 
     with Store.drafted(state, fill) as store:
         if (copy / "files").exists():
@@ -113,15 +141,21 @@ def restoring(copy: Path, name: str | None) -> Iterator[Store]:
 
 
 def _repoint(store: Store, copy: Path, photos: dict[str, str]) -> None:
-    def moved(old: str | None) -> str | None:
-        if old is None:
-            return None
-        if old in photos:
-            return str(copy / photos[old])
-        # Our own files are three levels down, whichever system's slashes the old path has.
-        return str(store.folder.joinpath(*old.replace("\\", "/").split("/")[-3:]))
+    """`photos` has each one's place in the copy, by the path that the samples give for it."""
+    now = {old: str(copy / place) for old, place in photos.items()}
+    # FiftyOne has completed some relative paths already.
+    now |= {path: path for path in now.values()}
+
+    def moved(paths: pd.Series) -> list[str | None]:
+        return [
+            old and (now.get(old) or str(store.folder / _own_place(old).removeprefix("files/")))
+            for old in plain(paths)
+        ]
 
     items = store.items()
-    store.write(
-        items, items.assign(**{c: list(map(moved, plain(items[c]))) for c in _PATH_COLUMNS})
-    )
+    store.write(items, items.assign(**{column: moved(items[column]) for column in _PATH_COLUMNS}))
+    for name in store.blobs.names():
+        if name == "originals" or name.startswith("rows-"):
+            rows = store.blobs.get_table(name)
+            assert rows is not None
+            store.blobs.put_table(name, rows.assign(path=moved(rows["path"])))
