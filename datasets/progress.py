@@ -20,6 +20,7 @@ from rich.progress import (
 )
 from threadpoolctl import ThreadpoolController
 
+from wastebench.datasets.notebook_bars import track_in_notebook
 from wastebench.datasets.process import is_claimed, shared
 
 T = TypeVar("T")
@@ -44,8 +45,11 @@ def unseen() -> Iterator[None]:
 
 def track(steps: Iterable[T], description: str, total: int | None, done: int = 0) -> Iterator[T]:
     """Yield `steps` under a bar that vanishes at the end, and is not drawn into logs or pipes."""
-    if not _is_seen.get():
+    if not _is_seen.get() or total == 0:
         yield from steps
+        return
+    if console.is_jupyter:
+        yield from track_in_notebook(steps, description, total, done)
         return
     with Progress(
         TextColumn("{task.description}", markup=False),
@@ -58,7 +62,7 @@ def track(steps: Iterable[T], description: str, total: int | None, done: int = 0
         speed_estimate_period=600,
         redirect_stdout=False,
         redirect_stderr=is_claimed(),
-        disable=not (console.is_terminal or console.is_jupyter) or total == 0,
+        disable=not console.is_terminal,
     ) as bar:
         yield from bar.track(steps, total=total, completed=done, description=description)
 

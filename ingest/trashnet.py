@@ -1,7 +1,8 @@
 """TrashNet, by Gary Thung and Mindy Yang, fetched by name."""
 
 from collections import Counter
-from pathlib import Path
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
 
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.hub import fetch
@@ -11,6 +12,11 @@ NAME = "trashnet"
 REPOSITORY = "garythung/trashnet"
 ORIGIN = f"hf:{REPOSITORY}"
 ARCHIVE = "dataset-resized.zip"
+CREDIT = {
+    "authors": "Gary Thung and Mindy Yang",
+    "licence": "MIT",
+    "link": "https://github.com/garythung/trashnet",
+}
 CLASS_COUNTS = {
     "cardboard": 403,
     "glass": 501,
@@ -23,6 +29,12 @@ CLASS_COUNTS = {
 
 def download() -> Path:
     return fetch(REPOSITORY, ARCHIVE, kind="dataset", what="TrashNet")
+
+
+def are_its_photos(names: Iterable[str]) -> bool:
+    """Whether these are the names of all of TrashNet's photos, and of no others."""
+    own = {f"{label}{at + 1}" for label, count in CLASS_COUNTS.items() for at in range(count)}
+    return {PurePosixPath(name).stem for name in names} == own
 
 
 def check_counts(found: Listing) -> None:

@@ -1,7 +1,8 @@
 """The public Python API: one function for each command.
 
 Each returns a frozen dataclass, or a list of them, with the fields that `--json` prints. A problem
-that the user can put right raises `wastebench.WastebenchError`.
+that the user can put right raises `wastebench.WastebenchError`. Results display in a notebook,
+and `to_frame` gives their tables as DataFrames.
 """
 
 from importlib import import_module
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from wastebench.commands.audit import audit
 from wastebench.commands.balancing import balancing
 from wastebench.commands.browse import browse
+from wastebench.commands.card import card
 from wastebench.commands.clean import clean
 from wastebench.commands.compare import compare
 from wastebench.commands.delete import delete
@@ -20,6 +22,7 @@ from wastebench.commands.export import export
 from wastebench.commands.impact import impact
 from wastebench.commands.import_predictions import import_predictions
 from wastebench.commands.ingest import ingest
+from wastebench.commands.items import items
 from wastebench.commands.list import describe_dataset, list_datasets
 from wastebench.commands.models import list_models
 from wastebench.commands.predict import predict, predictor
@@ -32,6 +35,7 @@ from wastebench.commands.similar import similar
 from wastebench.commands.split import split
 from wastebench.commands.taxonomy import taxonomy
 from wastebench.commands.train import train
+from wastebench.frames import to_frame
 
 if TYPE_CHECKING:
     from wastebench.commands.reproduce import reproduce
@@ -45,6 +49,7 @@ __all__ = [
     "audit",
     "balancing",
     "browse",
+    "card",
     "clean",
     "compare",
     "delete",
@@ -56,6 +61,7 @@ __all__ = [
     "impact",
     "import_predictions",
     "ingest",
+    "items",
     "list_datasets",
     "list_models",
     "predict",
@@ -70,6 +76,7 @@ __all__ = [
     "similar",
     "split",
     "taxonomy",
+    "to_frame",
     "train",
     "tune",
 ]

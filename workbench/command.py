@@ -14,6 +14,7 @@ from wastebench.datasets.errors import WastebenchError, is_disk_full
 from wastebench.datasets.home import home
 from wastebench.datasets.process import shared
 from wastebench.datasets.store.dataset import noticing_deletion
+from wastebench.displays import displayable
 from wastebench.models.cluster import on_cluster
 from wastebench.options import Option, declared
 
@@ -48,7 +49,7 @@ def command(function: Callable[P, R]) -> Callable[P, R]:
             reading_once(),
             cluster,
         ):
-            return function(*arguments, **given)
+            return displayable(function(*arguments, **given))
 
     called.__signature__ = signature  # type: ignore[attr-defined]
     called.__doc__ = _with_options(inspect.cleandoc(function.__doc__ or ""), options)

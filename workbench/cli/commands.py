@@ -96,6 +96,7 @@ _add(
     around=_review,
 )
 _add("split", "Make a new grouped, stratified split.", options.SplitOptions, NAME)
+_add("card", "Describe the dataset, as HTML and for Hugging Face.", options.Out, NAME)
 _add("preview", "Draw a sheet that shows what an augmentation does.", options.PreviewOptions, NAME)
 _add("train", "Train a model and write its predictions back.", options.TrainOptions, NAME)
 _add("tune", "Search for a model's best settings.", options.TuneOptions, NAME)

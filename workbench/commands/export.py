@@ -8,24 +8,29 @@ from typing import Unpack
 import pandas as pd
 
 from wastebench.command import command
+from wastebench.commands.card import facts_of
+from wastebench.commands.items import table_with_runs
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.exporting.boxes import with_ignored, write_coco, write_voc
 from wastebench.datasets.exporting.files import new_folder
 from wastebench.datasets.exporting.folders import write_class_folders
-from wastebench.datasets.exporting.tables import TABLE_WRITERS, is_item_table, item_table
-from wastebench.datasets.runs import Run
+from wastebench.datasets.exporting.tables import TABLE_WRITERS, is_item_table
+from wastebench.datasets.runs import LEVEL_COLUMNS, Run
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import current_items, settle
 from wastebench.datasets.store.portable import write_portable_copy
 from wastebench.datasets.store.predictions import find_run, model_folder
+from wastebench.datasets.taxonomy.bins import no_bin_note
+from wastebench.datasets.taxonomy.names import in_natural_order
+from wastebench.evaluation.card.facts import final_set
+from wastebench.evaluation.card.writing import write_card_beside_folders
 from wastebench.groups import update_groups
 from wastebench.models.saving import load_model
 from wastebench.options import ExportOptions
-from wastebench.runs.results import reconciled
 
-_DATA_WRITERS = {"folders": write_class_folders, "voc": write_voc, "coco": write_coco}
+_BOX_WRITERS = {"voc": write_voc, "coco": write_coco}
 _FILE_FORMATS = (*TABLE_WRITERS, "onnx")
-FORMATS = (*_FILE_FORMATS, *_DATA_WRITERS, "portable")
+FORMATS = (*_FILE_FORMATS, "folders", *_BOX_WRITERS, "portable")
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,8 @@ def export(name: str, path: str | Path, **options: Unpack[ExportOptions]) -> Exp
     """Write a table of every item, a model, training data or a portable copy.
 
     The formats "folders", "voc" and "coco" hold the labelled items in use, under their split.
-    "portable" holds everything, and `ingest` restores it.
+    "folders" also has the dataset's card and a manifest. "portable" holds everything, and `ingest`
+    restores it. No folder holds an absolute path or a photo's GPS position.
 
     Args:
         name: The dataset.
@@ -56,13 +62,17 @@ def export(name: str, path: str | Path, **options: Unpack[ExportOptions]) -> Exp
     format = _format_for(target, options["format"])
     if options["run"] is not None and format != "onnx":
         raise WastebenchError("--run chooses the model for an .onnx file; other exports hold all.")
+    if (level := str(options.get("level") or "") or "class") not in LEVEL_COLUMNS:
+        raise WastebenchError(f"--level is 'class' or 'major', not '{level}'.")
+    if level != "class" and format != "folders":
+        raise WastebenchError("--level major is only for class folders. Give a folder, or drop it.")
     store = Store.open(name)
     if format == "onnx":
         return _export_model(store, find_run(store, options["run"]), target, options["trust"])
     if format in TABLE_WRITERS:
         is_export = partial(is_item_table, extra_fields=store.state.extra_fields)
         with store.guard().writing(target, is_export) as draft:
-            TABLE_WRITERS[format](table := _table(store), draft)
+            TABLE_WRITERS[format](table := table_with_runs(store, current_items(store)), draft)
         return Exported(name, target, format, len(table), [])
     store.guard(for_pictures=True).check_place(target)
     with store.editing(), new_folder(target) as draft:
@@ -70,8 +80,15 @@ def export(name: str, path: str | Path, **options: Unpack[ExportOptions]) -> Exp
             count = len(settle(store))
             write_portable_copy(store, draft)
             return Exported(name, target, format, count, [])
-        items, notes = _in_use(store, boxes_only=format != "folders")
-        notes += _DATA_WRITERS[format](items, draft)
+        if store.state.split:
+            # Items added since the split get their places first.
+            update_groups(store)
+        everything = settle(store).sort_values(["source", "name"], kind="stable")
+        items, notes = _in_use(store, everything, boxes_only=format != "folders")
+        if format == "folders":
+            notes += _write_folders(store, items, everything, draft, level)
+        else:
+            notes += _BOX_WRITERS[format](items, draft)
     return Exported(name, target, format, int((~items["excluded"]).sum()), notes)
 
 
@@ -97,23 +114,26 @@ def _format_for(target: Path, asked: str | None) -> str:
     return asked or (ending if ending in _FILE_FORMATS else "folders")
 
 
-def _table(store: Store) -> pd.DataFrame:
-    items = current_items(store)
-    table = item_table(items, store.state.extra_fields)
-    for run in store.state.runs:
-        predicted = reconciled(store, run, items).predicted
-        table[f"pred_{run.name}"] = predicted["predicted"].astype(object)
-        table[f"confidence_{run.name}"] = predicted["confidence"].astype(float)
-        table[f"role_{run.name}"] = predicted["shown_as"].astype(object)
-    return table.sort_values("path", kind="stable")
+def _write_folders(
+    store: Store, items: pd.DataFrame, everything: pd.DataFrame, folder: Path, level: str
+) -> list[str]:
+    column = LEVEL_COLUMNS[level]
+    if unbinned := in_natural_order(items["label"][items[column].isna()]):
+        raise WastebenchError(no_bin_note(unbinned))
+    notes, card = write_class_folders(items, folder, column), facts_of(store, everything)
+    write_card_beside_folders(card, everything, folder, by_bin=level == "major")
+    if card.unlicensed:
+        notes.append(
+            f"Its card says that the licence of {listing(card.unlicensed)} is unknown. If you know "
+            "it, give it to `wastebench credit` and export again."
+        )
+    return notes
 
 
-def _in_use(store: Store, *, boxes_only: bool) -> tuple[pd.DataFrame, list[str]]:
-    if store.state.split:
-        # Items added since the split get their places first.
-        update_groups(store)
-    everything = settle(store).sort_values(["source", "name"], kind="stable")
-    items = everything[~everything["excluded"] & everything["label"].notna()]
+def _in_use(
+    store: Store, everything: pd.DataFrame, *, boxes_only: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    items = final_set(everything)
     notes = (
         [] if store.state.split else ["The dataset has no split yet, so all items are together."]
     )

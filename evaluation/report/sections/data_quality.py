@@ -52,11 +52,11 @@ def data_quality(content: Content) -> Iterator[Block]:
     for kind, finding in findings().items():
         if count := data["findings"].get(kind):
             yield Photos(
-                finding.title.capitalize(), counted(count, "item"), _examples(content.items, kind)
+                finding.title.capitalize(), counted(count, "item"), examples(content.items, kind)
             )
 
 
-def _examples(items: pd.DataFrame, kind: str) -> list[Picture]:
+def examples(items: pd.DataFrame, kind: str) -> list[Picture]:
     """The worst few items with a finding. A copy comes beside the best of its group."""
     column, descending = findings()[kind].queue
     worst = with_issue(items, kind).sort_values([column, "name"], ascending=[not descending, True])

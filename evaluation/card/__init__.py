@@ -1,0 +1,1 @@
+"""The dataset card: a dataset's own report, which needs no run."""
