@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from wastebench.models.graphs.builder import Value
 
 # An exported model holds the references, at 2.3 KB each.
-_MOST_REFERENCES, _LEAST_REFERENCES = 1200, 8
+MOST_REFERENCES, _LEAST_REFERENCES = 1200, 8
 _MEASURED = 1000
 _NEIGHBOURS = 15
 _DEVIATIONS = 3
@@ -36,9 +36,9 @@ class Familiarity:
         """A site's photos may lie further apart than the others. They then set what is usual."""
         firsts = np.unique(groups, return_index=True)[1]
         is_site = np.zeros(len(firsts), bool) if on_site is None else on_site[firsts]
-        room = max(_MOST_REFERENCES // 2, _MOST_REFERENCES - int((~is_site).sum()))
+        room = max(MOST_REFERENCES // 2, MOST_REFERENCES - int((~is_site).sum()))
         site = _evenly(firsts[is_site], room)
-        chosen = [*site, *_evenly(firsts[~is_site], _MOST_REFERENCES - len(site))]
+        chosen = [*site, *_evenly(firsts[~is_site], MOST_REFERENCES - len(site))]
         if len(chosen) < _LEAST_REFERENCES:
             return cls(np.empty((0, 0), np.float16), np.array([0.0, 1.0]))
         references = Embedder().embed([images[at] for at in chosen])

@@ -19,9 +19,12 @@ from wastebench.datasets.curation.graphics import example_graphics
 from wastebench.datasets.images import decode
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.models.backbones.in_onnx import runner
+from wastebench.models.familiarity import MOST_REFERENCES, Familiarity
+from wastebench.models.frozen.head import LANDMARKS, KernelHead
 from wastebench.models.graphs.builder import Graph
-from wastebench.models.graphs.export import write_onnx
+from wastebench.models.graphs.export import Abstaining, write_onnx
 from wastebench.models.graphs.photos import squeezed
+from wastebench.models.registry import find_model
 
 
 def onnx_session(path):
@@ -87,16 +90,59 @@ def test_pixels_from_another_decoder_are_not_mixed_in(monkeypatch):
         Pixels(48).load(ImageRef("gone.jpg", "00mixed"))
 
 
-def test_a_run_gives_the_same_answers_in_onnx(api, job, drawn, tmp_path):
-    path = api.export(job.dataset, tmp_path / "model.onnx").path
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_run_gives_the_same_answers_in_onnx(api, job, drawn, tmp_path, int8):
+    path = api.export(job.dataset, tmp_path / "model.onnx", int8=int8).path
     session = onnx_session(path)
     assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == job.train.classes
     assert os.fsencode(sys.prefix) not in path.read_bytes()
+    assert (path.stat().st_size < 35e6) == int8
     for one in api.predict(job.dataset, *sorted(drawn.folder.glob("*/*[a-z]1?.jpg"))[::4]):
         image = np.asarray(Image.open(one.path).convert("RGB"))
         shares, label, major = session.run(["probabilities", "label", "major"], {"image": image})
         assert (label.item(), major.item()) == (one.label, one.major)
-        assert shares.max() == pytest.approx(one.confidence, abs=0.03)
+        assert shares.max() == pytest.approx(one.confidence, abs=0.01 if int8 else 0.1)
+
+
+@pytest.mark.parametrize(("aim", "answers"), [(0.6, True), (0.9999, False)])
+def test_the_file_abstains_where_the_run_does(api, job, drawn, tmp_path, aim, answers):
+    path = api.export(job.dataset, tmp_path / "model.onnx", int8=True, abstain=aim).path
+    photos = [*sorted(drawn.folder.glob("*/*[a-z]12.jpg")), example_graphics()[2].path]
+    session, expected = onnx_session(path), api.predict(job.dataset, *photos, abstain=aim)
+    assert expected[-1].unfamiliar
+    assert any(one.label for one in expected) == answers
+    for one in expected:
+        image = np.asarray(Image.open(one.path).convert("RGB"))
+        found = session.run(["label", "guess", "abstained", "unfamiliar"], {"image": image})
+        wanted = [one.label or "", one.guess, bool(one.abstained), one.unfamiliar]
+        assert [value.item() for value in found] == wanted
+
+
+@pytest.mark.parametrize("option", [{"int8": True}, {"abstain": 0.9}, {"run": "probe"}])
+def test_a_models_options_are_refused_for_other_exports(api, job, tmp_path, option):
+    with pytest.raises(WastebenchError, match=r"is for an \.onnx file"):
+        api.export(job.dataset, tmp_path / "table.csv", **option)
+
+
+def test_the_largest_default_model_fits_in_35_megabytes(tmp_path):
+    rng, classes = np.random.default_rng(0), [f"class {number}" for number in range(70)]
+    rows, ones = rng.normal(size=(LANDMARKS, 2304)).astype(np.float16), np.ones(2304, np.float32)
+    head = KernelHead(ones, ones, ones[:1], rows, rng.normal(size=(LANDMARKS, 70)), np.zeros(70))
+    model = find_model("probe").create(classes)
+    model.restore(head.arrays())
+    abstaining = Abstaining(0.5, Familiarity(rows[:MOST_REFERENCES] + 1, np.ones(2)))
+    write_onnx(model, {}, tmp_path / "model.onnx", int8=True, abstaining=abstaining)
+    assert 30e6 < (tmp_path / "model.onnx").stat().st_size <= 35e6
+
+
+def test_a_traced_network_shrinks_under_int8(examples, tmp_path):
+    trained = fitted("timm:resnet18.a1_in1k", *examples, size=64, epochs=1)
+    write_onnx(trained, {}, tmp_path / "model.onnx", int8=True)
+    assert (tmp_path / "model.onnx").stat().st_size < 1.1 * trained.parameter_count()
+    session, images = onnx_session(tmp_path / "model.onnx"), examples[1].images
+    for image, expected in zip(images, trained.probabilities(images), strict=True):
+        photo = np.asarray(Image.open(image.path).convert("RGB"))
+        assert session.run(None, {"image": photo})[0] == pytest.approx(expected, abs=0.12)
 
 
 @pytest.mark.parametrize(

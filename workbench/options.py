@@ -296,6 +296,11 @@ class PredictOptions(PredictorOptions, Ray, total=False):
 class ExportOptions(Trust, total=False):
     format: Annotated[str | None, Option("For a folder: folders (default), voc, coco or portable.")]
     run: Annotated[str | None, Option("For ONNX, the run. Default: the latest.")]
+    int8: Annotated[bool, _switch("For ONNX, store the weights in 8 bits: a quarter of the size.")]
+    abstain: Annotated[
+        float | str | None,
+        Option("For ONNX, answer only where held-out items support this accuracy.", "ACCURACY"),
+    ]
 
 
 class DeleteOptions(TypedDict, total=False):

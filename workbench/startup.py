@@ -1,11 +1,9 @@
-"""Opening a dataset for a command that will run a network."""
+"""Starting the database while a command loads its model."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib import import_module
 
-from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.server import connect
 
 
@@ -16,9 +14,3 @@ def database_starting() -> Iterator[None]:
         starting = thread.submit(connect)
         yield
     starting.result()
-
-
-def open_for_models(name: str) -> Store:
-    with database_starting():
-        import_module("wastebench.models.embedding")
-    return Store.open(name)

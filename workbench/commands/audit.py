@@ -22,7 +22,6 @@ from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.groups import update_groups
 from wastebench.options import AuditOptions
 from wastebench.scores import update_scores
-from wastebench.startup import open_for_models
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def audit(name: str, **options: Unpack[AuditOptions]) -> Audited:
     Returns:
         How many items have each finding, and warnings about the dataset as a whole.
     """
-    store, force = open_for_models(name), options["force"]
+    store, force = Store.open(name), options["force"]
     with store.editing():
         if force:
             store.memory.forget()

@@ -15,18 +15,17 @@ from wastebench.datasets.exporting.boxes import with_ignored, write_coco, write_
 from wastebench.datasets.exporting.files import new_folder
 from wastebench.datasets.exporting.folders import write_class_folders
 from wastebench.datasets.exporting.tables import TABLE_WRITERS, is_item_table
-from wastebench.datasets.runs import LEVEL_COLUMNS, Run
+from wastebench.datasets.runs import LEVEL_COLUMNS
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import current_items, settle
 from wastebench.datasets.store.portable import write_portable_copy
-from wastebench.datasets.store.predictions import find_run, model_folder
 from wastebench.datasets.taxonomy.bins import no_bin_note
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.evaluation.card.facts import final_set
 from wastebench.evaluation.card.writing import write_card_beside_folders
 from wastebench.groups import update_groups
-from wastebench.models.saving import load_model
-from wastebench.options import ExportOptions
+from wastebench.options import ExportOptions, PredictorOptions, pick
+from wastebench.runs.predictor import load_predictor
 
 _BOX_WRITERS = {"voc": write_voc, "coco": write_coco}
 _FILE_FORMATS = (*TABLE_WRITERS, "onnx")
@@ -60,15 +59,16 @@ def export(name: str, path: str | Path, **options: Unpack[ExportOptions]) -> Exp
     """
     target = Path(path).expanduser().absolute()
     format = _format_for(target, options["format"])
-    if options["run"] is not None and format != "onnx":
-        raise WastebenchError("--run chooses the model for an .onnx file; other exports hold all.")
+    for option in ("run", "int8", "abstain"):
+        if format != "onnx" and options.get(option) not in (None, False):
+            raise WastebenchError(f"--{option} is for an .onnx file, which holds one run's model.")
     if (level := str(options.get("level") or "") or "class") not in LEVEL_COLUMNS:
         raise WastebenchError(f"--level is 'class' or 'major', not '{level}'.")
     if level != "class" and format != "folders":
         raise WastebenchError("--level major is only for class folders. Give a folder, or drop it.")
     store = Store.open(name)
     if format == "onnx":
-        return _export_model(store, find_run(store, options["run"]), target, options["trust"])
+        return _export_model(store, target, options)
     if format in TABLE_WRITERS:
         is_export = partial(is_item_table, extra_fields=store.state.extra_fields)
         with store.guard().writing(target, is_export) as draft:
@@ -92,13 +92,16 @@ def export(name: str, path: str | Path, **options: Unpack[ExportOptions]) -> Exp
     return Exported(name, target, format, int((~items["excluded"]).sum()), notes)
 
 
-def _export_model(store: Store, run: Run, target: Path, trust: bool) -> Exported:
-    from wastebench.models.graphs.export import is_our_onnx, write_onnx
+def _export_model(store: Store, target: Path, options: ExportOptions) -> Exported:
+    from wastebench.models.graphs.export import Abstaining, is_our_onnx, write_onnx
 
     with store.guard().writing(target, is_our_onnx) as draft:
-        model = load_model(run, model_folder(store, run), trust=trust)
-        write_onnx(model, store.bins(pd.Series(run.classes), run.level), draft)
-    return Exported(store.name, target, "onnx", 0, [], run.name)
+        loaded = load_predictor(store, pick(PredictorOptions, options))
+        familiarity = loaded.familiarity
+        abstaining = Abstaining(loaded.threshold, familiarity) if familiarity else None
+        write_onnx(loaded.model, loaded.bins, draft, int8=options["int8"], abstaining=abstaining)
+    notes = ["The file abstains on every photo."] if loaded.lacking else []
+    return Exported(store.name, target, "onnx", 0, notes, loaded.run.name)
 
 
 def _format_for(target: Path, asked: str | None) -> str:

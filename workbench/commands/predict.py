@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Unpack
 
 from wastebench.command import command
+from wastebench.datasets.store.dataset import Store
 from wastebench.options import PredictOptions, PredictorOptions
 from wastebench.runs.answers import check_target, keep_answers
 from wastebench.runs.predictor import Prediction, Predictor, images_at, load_predictor
-from wastebench.startup import open_for_models
 
 
 @command
@@ -22,7 +22,7 @@ def predict(name: str, *paths: str | Path, **options: Unpack[PredictOptions]) ->
         An answer for each photo, in order.
     """
     found = {Path(path).expanduser().absolute(): images_at(path) for path in paths}
-    store, into = open_for_models(name), options["into"]
+    store, into = Store.open(name), options["into"]
     if into is not None:
         check_target(into)
     loaded = load_predictor(store, options, judges=into is not None)
@@ -42,4 +42,4 @@ def predictor(name: str, **options: Unpack[PredictorOptions]) -> Predictor:
     Returns:
         An object whose `predict` takes paths, as `api.predict` does.
     """
-    return load_predictor(open_for_models(name), options)
+    return load_predictor(Store.open(name), options)
