@@ -1,29 +1,24 @@
 """Running a torch network over many images, on a CPU's cores or on a GPU."""
 
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
-import cv2
 import numpy as np
 import torch
-from torch.utils.data import DataLoader
 
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.datasets.process import shared
-from wastebench.datasets.progress import core_count, in_threads
+from wastebench.datasets.progress import in_threads
 from wastebench.models import parallel
+from wastebench.models.decoding import read_ahead
 
 Forward = Callable[[torch.Tensor], torch.Tensor]
 
-_PIECE = 8
-# Fewer files than this are decoded by threads sooner than processes could start.
-_LEAST_FOR_PROCESSES = 500
 _setting_threads = threading.Lock()
 
 
@@ -50,7 +45,7 @@ class Inference:
     ) -> Iterator[np.ndarray]:
         if self.device == "cpu":
             return self._on_cores(forward, images, side)
-        return self._in_turn(forward, _loaded(images, side))
+        return self._in_turn(forward, read_ahead(images, side))
 
     def _on_cores(
         self, forward: Forward, images: Sequence[ImageRef], side: int
@@ -66,7 +61,7 @@ class Inference:
             return
         with _setting_threads:
             threads = torch.get_num_threads()
-        batches = _pieces(images, size)
+        batches = (images[at : at + size] for at in range(0, len(images), size))
         for rows in in_threads(run, batches, threads=threads, initializer=_use_one_core):
             yield from rows
 
@@ -148,45 +143,6 @@ def _without_tf32() -> Iterator[None]:
         yield
     finally:
         cudnn.allow_tf32, matmul.fp32_precision = found
-
-
-def _loaded(images: Sequence[ImageRef], side: int) -> Iterator[np.ndarray]:
-    """Pixels for a GPU, read ahead on the cores that it leaves idle."""
-    pixels, pieces = Pixels(side), _pieces(images, _PIECE)
-    step = 1 + len(images) // 32
-    missing = step * sum(not pixels.is_cached(image) for image in images[::step])
-    if sys.platform == "linux" and missing >= _LEAST_FOR_PROCESSES:
-        return _decoded_by_processes(pixels, pieces)
-    return chain.from_iterable(in_threads(lambda piece: list(map(pixels.load, piece)), pieces))
-
-
-def _decoded_by_processes(pixels: Pixels, pieces: list[Sequence[ImageRef]]) -> Iterator[np.ndarray]:
-    """Decoding holds the interpreter lock too often for threads to keep a GPU busy."""
-
-    def load(piece: Sequence[ImageRef]) -> list[np.ndarray] | WastebenchError:
-        try:
-            return list(map(pixels.load, piece))
-        except WastebenchError as error:  # The loader would put a traceback into its message.
-            return error
-
-    loader: DataLoader[Sequence[ImageRef]] = DataLoader(
-        pieces,  # type: ignore[arg-type]
-        batch_size=None,
-        collate_fn=load,
-        num_workers=max(1, min(core_count() - 1, 16)),
-        prefetch_factor=4,
-        multiprocessing_context="fork",
-        generator=torch.Generator(),
-        worker_init_fn=lambda _: cv2.setNumThreads(0),
-    )
-    for pictures in loader:
-        if isinstance(pictures, WastebenchError):
-            raise pictures
-        yield from pictures
-
-
-def _pieces(images: Sequence[ImageRef], size: int) -> list[Sequence[ImageRef]]:
-    return [images[at : at + size] for at in range(0, len(images), size)]
 
 
 def _use_one_core() -> None:

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import torch
 
 from wastebench import WastebenchError
 from wastebench.datasets.pixels import ImageRef, Pixels
-from wastebench.models import devices, inference
+from wastebench.models import decoding, devices, inference
 from wastebench.models.engine.hardware import Hardware
 from wastebench.models.inference import Inference
 
@@ -120,12 +121,23 @@ def test_a_gpu_without_the_memory_gets_smaller_batches(images, error):
 def test_processes_decode_many_new_files_for_a_gpu(images, monkeypatch, tmp_path):
     expected = true_colours(images)
     monkeypatch.setenv("WASTEBENCH_HOME", str(tmp_path))
-    monkeypatch.setattr(inference, "_LEAST_FOR_PROCESSES", 1)
+    monkeypatch.setattr(decoding, "_LEAST_FOR_PROCESSES", 1)
     if sys.platform == "linux":
-        monkeypatch.setattr(inference, "in_threads", None)
+        monkeypatch.setattr(decoding, "in_threads", None)
     assert np.allclose(list(Inference(STAND_IN, 8).rows(colours, images, 32)), expected, atol=1e-5)
     with pytest.raises(WastebenchError, match=r"^gone.jpg is not as it was"):
         list(Inference(STAND_IN, 8).rows(colours, [ImageRef("gone.jpg", "0" * 64)], 32))
+
+
+def test_processes_admit_many_new_files_for_a_gpu(images, monkeypatch, tmp_path):
+    monkeypatch.setenv("WASTEBENCH_HOME", str(tmp_path))
+    monkeypatch.setattr(decoding, "_LEAST_FOR_PROCESSES", 1)
+    monkeypatch.setattr(decoding, "choose_device", lambda: STAND_IN)
+    if sys.platform == "linux":
+        monkeypatch.setattr(decoding, "tracked_map", None)
+    gone, *admitted = decoding.admit_files([tmp_path, *(Path(one.path) for one in images)], 32)
+    assert "cannot be opened" in str(gone)
+    assert admitted == images and all(map(Pixels(32).is_cached, images))
 
 
 def test_fp32_on_cuda_is_not_tf32_and_the_flags_go_back():

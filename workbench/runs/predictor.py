@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.images import UnreadableImage
 from wastebench.datasets.items import images_of, readable
-from wastebench.datasets.pixels import ImageRef, Pixels
-from wastebench.datasets.progress import console, tracked_map
+from wastebench.datasets.pixels import ImageRef
+from wastebench.datasets.progress import console
 from wastebench.datasets.records import find_again, learnt_from
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
@@ -19,6 +18,7 @@ from wastebench.datasets.store.predictions import find_run, model_folder, read_r
 from wastebench.datasets.text import to_share
 from wastebench.ingest.files import find_files
 from wastebench.models.contract import Adapter, Examples
+from wastebench.models.decoding import admit_files
 from wastebench.models.familiarity import Familiarity
 from wastebench.models.saving import load_familiarity, load_model
 from wastebench.options import PredictorOptions
@@ -65,15 +65,7 @@ class Predictor:
 
     def label(self, files: list[Path]) -> list[Prediction]:
         """Label image files."""
-        pixels = Pixels(self.model.side)
-
-        def check(file: Path) -> ImageRef | UnreadableImage:
-            try:
-                return pixels.admit(file)
-            except UnreadableImage as error:
-                return error
-
-        checked = tracked_map(check, files, "Reading images")
+        checked = admit_files(files, self.model.side)
         images = [one for one in checked if isinstance(one, ImageRef)]
         rows = self.model.probabilities(images)
         far = (
