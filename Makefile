@@ -5,7 +5,7 @@ LOCK ?= requirements.lock
 PIP := $(BIN)/python -m pip install --quiet $(addprefix --constraint ,$(LOCK))
 NEWEST := .venv-newest
 
-.PHONY: install demo test test-newest lock lint benchmark
+.PHONY: install demo test test-newest lock lint benchmark gpu-check
 
 install: $(VENV)/.installed
 
@@ -48,3 +48,7 @@ lint: install
 benchmark: install
 	$(PIP) --editable ".[benchmarks]"
 	$(BIN)/python benchmarks/whole_job.py "$(DATA)"
+
+# make gpu-check [DATA=path/to/trashnet]
+gpu-check: install
+	$(BIN)/python benchmarks/gpu_check.py $(if $(DATA),--photos "$(DATA)")
