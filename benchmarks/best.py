@@ -1,19 +1,32 @@
-"""The whole job with `--model best` over five grouped folds, from empty caches.
+"""The whole job with `--model best` over TrashNet's five fixed folds, from empty caches.
 
-python benchmarks/best.py FOLDER
+python benchmarks/best.py TRASHNET [OPTIONS]
 """
 
 import json
 import sys
+from pathlib import Path
 
 from timing import machine, scratch, timed
 
 from wastebench.evaluation.formats import interval, percent
 
+FOLDS = Path(__file__).with_name("splits") / "trashnet-five-folds.csv"
+
 
 def main(folder: str, *options: str) -> None:
     print(machine())
-    command = [sys.executable, "-m", "wastebench", "run", folder, "--folds", 5, "--model", "best"]
+    command = [
+        sys.executable,
+        "-m",
+        "wastebench",
+        "run",
+        folder,
+        "--from",
+        FOLDS,
+        "--model",
+        "best",
+    ]
     with scratch() as environment:
         timing = timed([*command, "--json", *options], environment)
     result = json.loads(timing.output)["evaluation"]

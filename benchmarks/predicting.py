@@ -1,90 +1,107 @@
-"""`predict` with the default model beside a plain timm loop, its latency, and its ONNX export.
+"""`predict` with the default model beside a plain timm loop, and its ONNX exports.
 
-    python benchmarks/predicting.py TRAINING_FOLDER NEW_FOLDER
+    python benchmarks/predicting.py FOLDER [exports]
 
-The new photos are in no cache. It needs onnxruntime, whose telemetry it turns off.
+The model is trained on FOLDER. Each timed photo is in no cache.
 """
 
-import json
 import os
+import shutil
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from timing import machine, scratch, timed
 
 WASTEBENCH = [sys.executable, "-m", "wastebench"]
-_SINGLE = 30
+_SINGLE, _MANY = 60, 400
 
 
-def plain(folder: str) -> None:
+def photos_in(folder: str) -> list[Path]:
+    paths = sorted(Path(folder).rglob("*.jpg"))
+    return paths[:: len(paths) // _MANY + 1]
+
+
+def empty_caches(home: str) -> None:
+    for cache in ("pixels", "embeddings"):
+        shutil.rmtree(Path(home, "cache", cache), ignore_errors=True)
+
+
+def side_by_side(folder: str) -> None:
+    """Each side's turn is a few photos, so that both meet the same state of the machine."""
     import timm
     import torch
-    from torchvision.datasets import ImageFolder
+    from PIL import Image
 
-    photos = ImageFolder(folder, timm.data.create_transform(224))
-    network = timm.create_model(
-        "vit_small_patch14_dinov2", True, num_classes=6, img_size=224
-    ).eval()
-    with torch.inference_mode():
-        for batch, _ in torch.utils.data.DataLoader(photos, batch_size=32, num_workers=2):
-            network(batch).softmax(dim=1)
-        print(len(photos), _median_ms(lambda at: network(photos[at][0][None])))
+    from wastebench import api
+
+    network = timm.create_model("vit_small_patch14_dinov2", True, num_classes=6, img_size=224)
+    network.eval()
+    transform, predictor = timm.data.create_transform(224), api.predictor("trained")
+
+    @torch.inference_mode()
+    def plain(*paths: Path) -> None:
+        for start in range(0, len(paths), 32):
+            batch = [transform(Image.open(path).convert("RGB")) for path in paths[start:][:32]]
+            network(torch.stack(batch)).softmax(dim=1)
+
+    def seconds(call: Callable[..., object], *paths: Path) -> float:
+        started = time.perf_counter()
+        call(*paths)
+        return time.perf_counter() - started
+
+    sides = {"plain timm": plain, "wastebench": predictor.predict}
+    paths, single = photos_in(folder), {name: [] for name in sides}
+    for start in range(0, _SINGLE, 10):
+        for name, call in sides.items():
+            single[name] += [seconds(call, path) for path in paths[start : start + 10]]
+    for name, call in sides.items():
+        rate = len(paths[_SINGLE:]) / seconds(call, *paths[_SINGLE:])
+        print(f"{name}: one photo {1000 * statistics.median(single[name]):.0f} ms; {rate:.0f}/s")
 
 
-def single(folder: str) -> None:
+def exports() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import numpy as np
     import onnxruntime
+    from PIL import Image
 
     from wastebench import api
-    from wastebench.datasets.images import decode
 
-    predictor, paths = api.predictor("trained"), sorted(Path(folder).glob("*/*"))
-    paths = paths[:: len(paths) // 200 + 1]
-    print(f"wastebench, one photo: {_median_ms(lambda at: predictor.predict(paths[at])):.0f} ms")
-    model = api.export("trained", Path(os.environ["WASTEBENCH_HOME"], "model.onnx")).path
-    session, same, gaps = onnxruntime.InferenceSession(model), 0, []
-    for one in predictor.predict(*paths):
-        image = np.asarray(decode(one.path.read_bytes(), side=None).image)
-        shares, label = session.run(["probabilities", "label"], {"image": image})
-        same += label.item() == one.label
-        gaps.append(abs(shares[predictor.run.classes.index(one.label)] - one.confidence))
-    print(
-        f"ONNX: the same class for {same} of {len(gaps)}; confidences differ by "
-        f"{np.median(gaps):.4f} at the median and {max(gaps):.3f} at most"
-    )
-
-
-def _median_ms(call) -> float:
-    times = []
-    for at in range(_SINGLE):
+    tested = api.items("trained").query("split == 'test' and not excluded")
+    photos = [np.asarray(Image.open(path).convert("RGB")) for path in tested["path"]]
+    ours = np.array([one.guess for one in api.predict("trained", *tested["path"])])
+    print(f"The run: {(ours == tested['label']).mean():.1%} on {len(ours)} test photos")
+    for options in ({}, {"int8": True}, {"int8": True, "abstain": 0.95}):
         started = time.perf_counter()
-        call(at)
-        times.append(1000 * (time.perf_counter() - started))
-    return statistics.median(times)
+        path = api.export("trained", Path(os.environ["WASTEBENCH_HOME"], "m.onnx"), **options).path
+        took, session = time.perf_counter() - started, onnxruntime.InferenceSession(path)
+        output = "guess" if "abstain" in options else "label"
+        found = np.array([session.run([output], {"image": one})[0].item() for one in photos])
+        print(
+            f"{options}: {path.stat().st_size / 1e6:.1f} MB in {took:.1f} s, "
+            f"{(found == tested['label']).mean():.1%}, {(found != ours).sum()} answers differ"
+        )
 
 
-def main(training: str, new: str) -> None:
+def main(folder: str, *more: str) -> None:
     print(machine())
     with scratch() as environment:
-        usual = timed([sys.executable, __file__, "--plain", new], environment)
-        count, latency = map(float, usual.output.split())
-        seconds = usual.seconds - _SINGLE * latency / 1000
-        print(
-            f"plain timm: {count / seconds:.1f} images/s with start-up; one photo {latency:.0f} ms"
-        )
-        timed([*WASTEBENCH, "run", training, "--name", "trained"], environment)
-        ours = timed([*WASTEBENCH, "predict", "trained", new, "--json"], environment)
-        count = len(json.loads(ours.output))
-        print(f"wastebench: {count / ours.seconds:.1f} images/s with start-up, on {count} photos")
-        for cache in ("pixels", "embeddings"):
-            place = Path(environment["WASTEBENCH_HOME"], "cache", cache)
-            place.rename(place.with_suffix(".old"))
-        print(timed([sys.executable, __file__, "--single", new], environment).output, end="")
+        timed([*WASTEBENCH, "run", folder, "--name", "trained"], environment)
+        if more:
+            print(timed([sys.executable, __file__, "--exports"], environment).output, end="")
+        empty_caches(environment["WASTEBENCH_HOME"])
+        print(timed([sys.executable, __file__, "--both", folder], environment).output, end="")
+        empty_caches(environment["WASTEBENCH_HOME"])
+        commands = []
+        for path in photos_in(folder)[:5]:
+            time.sleep(3)  # The database stops, so each command starts its own.
+            commands.append(timed([*WASTEBENCH, "predict", "trained", path], environment).seconds)
+        print(f"The command, for one photo: {statistics.median(commands):.1f} s")
 
 
 if __name__ == "__main__":
-    modes = {"--plain": plain, "--single": single}
-    modes[sys.argv[1]](sys.argv[2]) if sys.argv[1] in modes else main(*sys.argv[1:])
+    modes = {"--both": side_by_side, "--exports": exports}
+    modes[sys.argv[1]](*sys.argv[2:]) if sys.argv[1] in modes else main(*sys.argv[1:])

@@ -78,6 +78,9 @@ def timed(command: Sequence[object], environment: Mapping[str, str]) -> Timing:
 def machine() -> str:
     import torch
 
-    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    features = torch.cpu.get_capabilities()
+    name = features.get("cpu_name") or platform.machine()
+    used = [one for one in ("avx2", "avx512_vnni", "avx512_bf16") if features.get(one)]
+    name += f" ({', '.join(used)})" if used else ""
     gpu = f", {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
     return f"{name}, {psutil.cpu_count()} cores{gpu}, torch {torch.__version__}"

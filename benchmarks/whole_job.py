@@ -1,6 +1,6 @@
 """`wastebench run` beside the usual stack, and its accuracy over five grouped folds.
 
-    python benchmarks/whole_job.py FOLDER
+    python benchmarks/whole_job.py FOLDER [SEEDS]
 
 Both sides start with an empty database and no cached pixels or embeddings. MongoDB and the
 weights are fetched before any clock starts.
@@ -17,7 +17,7 @@ from timing import machine, scratch, timed
 WASTEBENCH = [sys.executable, "-m", "wastebench"]
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, seeds: int = 3) -> None:
     print(machine())
     with scratch() as environment:
         timed([*WASTEBENCH, "demo"], environment)
@@ -41,7 +41,7 @@ def main(folder: Path) -> None:
         print(f"Items            {job['ingest']['ingested']}, set aside {job['clean']['excluded']}")
         print(f"Conflicts        {job['audit']['conflicts']}")
         table = Path(environment["WASTEBENCH_HOME"], "table.parquet")
-        for seed in range(3):
+        for seed in range(seeds):
             folds = timed([*run, "--folds", 5, "--seed", seed], environment)
             timed([*WASTEBENCH, "export", "benchmark", table], environment)
             sides = pd.read_parquet(table).groupby("split_group")["split"].nunique()
@@ -55,4 +55,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main(Path(sys.argv[1]).resolve(), *map(int, sys.argv[2:]))
