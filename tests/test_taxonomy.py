@@ -108,6 +108,7 @@ def test_a_bad_table_changes_nothing(api, source, name, tmp_path):
         ("from,to\nglass,a\nglass,b", "two different rules"),
         ("from,to\nglass,mixed\ntrash,mixed", "several bins"),
         ("", "no rules"),
+        ("Klasse;Tonne\nglass;Altglas", "the header from"),
     ]:
         with pytest.raises(WastebenchError, match=message):
             api.taxonomy(name, write(tmp_path / "bad.csv", content))

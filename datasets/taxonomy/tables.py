@@ -36,7 +36,9 @@ def load_table(given: str | Path) -> Table:
     path = Path(given).expanduser()
     if path.is_file():
         table = read_table(path, is_named=True)
-        if not table:
+        # Without a header that we know, each row has been read as one name.
+        is_unsplit = all(re.search("[,;\t]", rule.new or "") for rule in table)
+        if not table or (is_unsplit and path.suffix.lower() in (".csv", ".tsv")):
             raise WastebenchError(
                 f"{path} has no rules. Give it the header from,to,bin,drop and a row for each "
                 "class to change."
