@@ -1,8 +1,8 @@
 """How a model fares on edited photos, with less training data, and on another dataset."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from functools import partial
 
 import cv2
@@ -12,18 +12,16 @@ import pandas as pd
 from wastebench.datasets.augmentation.pipeline import Augmenter
 from wastebench.datasets.augmentation.presets import KIND, PATCH_SCALE
 from wastebench.datasets.balancing import sample_groups
-from wastebench.datasets.curation.audit import find_groups
-from wastebench.datasets.errors import WastebenchError, listing
-from wastebench.datasets.items import images_of, own_paths, photos_of, plain, readable
+from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.items import own_paths, readable
 from wastebench.datasets.pixels import ImageRef, edited, image_refs
 from wastebench.datasets.progress import track
-from wastebench.datasets.taxonomy.names import fold, in_natural_order
-from wastebench.datasets.taxonomy.published import english_name
+from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.evaluation.changes import Reconciled
+from wastebench.evaluation.elsewhere import Elsewhere
 from wastebench.evaluation.metrics import Accuracy
 from wastebench.evaluation.statistics import LEVEL, compare_paired
 from wastebench.models.contract import Adapter, Examples
-from wastebench.models.embedding import Embedder
 from wastebench.models.training import fit_model, learning_items
 
 ORIGINAL = "original"
@@ -79,7 +77,23 @@ class Transfer:
     """The run's class for each of the other dataset's that has one."""
     unmatched: list[str]
     shared: int
-    """Items left out because the run's own dataset has them, or another shot of their object."""
+    """Items left out because the run learnt from them, a copy, or another shot of their object."""
+    beats_guessing: bool
+    notes: list[str]
+
+    @classmethod
+    def of(cls, result: Elsewhere) -> "Transfer":
+        figures = {field.name: getattr(result, field.name) for field in fields(Accuracy)}
+        return cls(
+            dataset=result.on,
+            by_class=Accuracy(**figures) if result.level == "class" else None,
+            by_bin=result.slices.right_bin,
+            matched=result.matched,
+            unmatched=in_natural_order(result.unmatched),
+            shared=result.shared,
+            beats_guessing=result.beats_guessing,
+            notes=result.notes,
+        )
 
 
 @dataclass(frozen=True)
@@ -148,55 +162,6 @@ def learning_curve(
     return list(sizes.values())
 
 
-def transfer(
-    found: Reconciled,
-    model: Adapter,
-    bins: Mapping[str, str | None],
-    own: pd.DataFrame,
-    name: str,
-    items: pd.DataFrame,
-) -> Transfer:
-    """Score a run on another dataset, without the photos that its own dataset has too.
-
-    Args:
-        found: The run.
-        model: Its model.
-        bins: The bin of each of its classes.
-        own: The items of its own dataset.
-        name: The other dataset's name.
-        items: The other dataset's items.
-    """
-    run, items = found.run, items[~items["excluded"] & items["label"].notna()]
-    both = pd.concat([readable(own), items], keys=["own", "other"])
-    identities = Embedder.identity(Embedder().embed(images_of(both)))
-    classes = both["source_label"].fillna("").to_numpy(str)
-    grouped = find_groups(images_of(both), identities, classes, photos_of(both))
-    groups = grouped["shot_group"].set_axis(both.index)
-    shared = groups["other"].isin(groups["own"]) if len(items) else pd.Series(dtype=bool)
-    shared |= items["content_hash"].isin(found.rows["content_hash"])
-    items = items[~shared]
-    if items.empty:
-        raise WastebenchError(f"'{name}' has no labelled photo that the run's own dataset lacks.")
-
-    names = {fold(english_name(one)): one for one in found.classes}
-    labels = in_natural_order(items[run.label_column].dropna())
-    matched = {label: names[key] for label in labels if (key := fold(english_name(label))) in names}
-    best = found.numbers[model.probabilities(images_of(items)).argmax(axis=1)]
-    answers, group = [found.classes[at] for at in best], groups["other"][items.index].to_numpy(str)
-    unknown = [None] * len(items)
-    truth = plain(items[run.label_column].map(matched)) if run.level == "class" else unknown
-    true_bins = plain(items["major"]) if any(bins.values()) else unknown
-    by_class = _accuracy_where_known(truth, answers, group)
-    by_bin = _accuracy_where_known(true_bins, [bins[one] for one in answers], group)
-    if not (by_class or by_bin):
-        raise WastebenchError(
-            f"No class or bin of '{name}' is one of the run's: {listing(found.classes)}. "
-            "Rename them with `wastebench taxonomy`."
-        )
-    unmatched = [label for label in labels if label not in matched]
-    return Transfer(name, by_class, by_bin, matched, unmatched, int(shared.sum()))
-
-
 def training_items(found: Reconciled, needs_validation: bool) -> tuple[Examples, Examples]:
     """The very items that a run, or its first fold, was trained and validated on."""
     run, rows = found.run, found.rows[found.rows["in_use"]]
@@ -218,11 +183,3 @@ def training_items(found: Reconciled, needs_validation: bool) -> tuple[Examples,
             "Train again."
         )
     return examples.where(train), examples.where(validation)
-
-
-def _accuracy_where_known(
-    truth: Sequence[str | None], answers: Sequence[str | None], groups: np.ndarray
-) -> Accuracy | None:
-    known = np.array([one is not None for one in truth], bool)
-    labels, given = np.array(truth, object)[known], np.array(answers, object)[known]
-    return Accuracy.of(labels, given, groups[known]) if known.any() else None

@@ -17,12 +17,14 @@ from wastebench.evaluation.changes import (
     Reconciled,
 )
 from wastebench.evaluation.formats import with_interval
+from wastebench.evaluation.gates import Gated
+from wastebench.evaluation.guessing import against_guessing
 from wastebench.evaluation.metrics import Accuracy, Metrics, measure
 from wastebench.evaluation.slices import Slices, slice_results
 
 
 @dataclass(frozen=True)
-class Evaluation(Metrics):
+class Evaluation(Gated):
     """A run's figures on its test items, with the labels as they are now."""
 
     dataset: str
@@ -39,6 +41,8 @@ class Evaluation(Metrics):
     """Today's name of each of the run's classes that has been renamed or merged."""
     baseline: float
     """The accuracy of always guessing the test items' largest class."""
+    beats_guessing: bool
+    """Whether its lead over that is more than chance. If not, the first note says so."""
     slices: Slices
     notes: list[str]
 
@@ -67,6 +71,7 @@ def score(
         numbers(scored["predicted"]),
     )
     original = _on_original_labels(found, tested)
+    guessing = against_guessing(scored["truth"], scored["predicted"], scored["group"])
     return Evaluation(
         **vars(metrics),
         dataset=dataset,
@@ -75,11 +80,13 @@ def score(
         on_original_labels=original,
         changes=found.changes,
         renamed=found.renamed,
-        baseline=max(row.count for row in metrics.per_class) / metrics.count,
+        baseline=guessing.baseline,
+        beats_guessing=guessing.is_beaten,
         slices=slice_results(scored, run, bins, plant),
         notes=[
+            *filter(None, [guessing.warning]),
             *_history(found, as_trained, original),
-            *_gaps(metrics, _never_taught(found)),
+            *gaps_in(metrics, _never_taught(found)),
             *[NO_HAZARDS_NOTE] * (plant.hazardous is None),
         ],
     )
@@ -156,7 +163,7 @@ def _never_taught(found: Reconciled) -> list[str]:
     return [name for name in found.classes if name in tested and not is_taught[name]]
 
 
-def _gaps(metrics: Metrics, untaught: list[str]) -> list[str]:
+def gaps_in(metrics: Metrics, untaught: list[str]) -> list[str]:
     notes = []
     if untaught:
         notes.append(

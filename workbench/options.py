@@ -262,7 +262,25 @@ class BalancingOptions(Model, Out, Ray, total=False):
     seeds: Annotated[int, Option("How many seeds to try, counting from --seed.", "N", default=3)]
 
 
-class RobustnessOptions(OldRun, Trust, Out, Ray, total=False):
+class Matched(TypedDict, total=False):
+    taxonomy: Annotated[
+        Place, Option("With --on, a table that matches the two datasets' classes.", "TABLE")
+    ]
+
+
+class EvaluateOptions(OldRun, Matched, Trust, total=False):
+    on: Annotated[str | None, Option("Score it on this other dataset instead.", "NAME")]
+    min_accuracy: Annotated[
+        float | str | None,
+        Option("A gate, such as 90%, for the accuracy's lower bound. If it fails: status 3.", "X"),
+    ]
+    min_recall: Annotated[
+        Mapping[str, float | str] | None,
+        Option("The same for a class's recall.", "CLASS=X", flag="--min-recall", typed="pairs"),
+    ]
+
+
+class RobustnessOptions(OldRun, Matched, Trust, Out, Ray, total=False):
     sizes: Annotated[bool, _switch("Train it again on less data.")]
     on: Annotated[Several, Option("Score it on this other dataset.", "NAME", typed="repeated")]
     edits: Annotated[bool | None, Option("With --sizes or --on, do the edits too.")]
@@ -305,6 +323,9 @@ class ExportOptions(Trust, total=False):
 
 class DeleteOptions(TypedDict, total=False):
     run: Annotated[str | None, Option("Delete only this run.")]
+    source: Annotated[
+        Place, Option("Remove only this source, by its name or its path. It can be added again.")
+    ]
     unfinished: Annotated[bool, _switch("Delete only the unfinished trainings.")]
 
 

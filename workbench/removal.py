@@ -94,7 +94,8 @@ def _left_behind(
 
     Groups stay joined, even by a photo that leaves: its neighbours still show one object.
     """
-    parts = leaving.dropna(subset="split").groupby("split_group")["split"].first()
+    in_use_first = leaving.sort_values("excluded", kind="stable")
+    parts = in_use_first.groupby("split_group")["last_split"].first().dropna()
     if plan and plan.hold_out_field:
         parts = parts[parts != TEST]  # That part is for the items with the value.
     inherited = staying["split_group"].map(parts).astype(object)

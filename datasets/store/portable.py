@@ -22,6 +22,7 @@ from wastebench.datasets.pixels import ImageRef, hash_content, read_unchanged
 from wastebench.datasets.progress import tracked_map
 from wastebench.datasets.store.base import OWN_FOLDERS
 from wastebench.datasets.store.dataset import Store
+from wastebench.datasets.store.removed import REMOVED
 from wastebench.datasets.store.rewriting import Rewriter, Stripped
 from wastebench.datasets.store.state import State
 from wastebench.datasets.text import read_json
@@ -42,7 +43,7 @@ def write_portable_copy(store: Store, folder: Path) -> None:
             shutil.copytree(store.folder / name, folder / "files" / name)
     rewriter.own_files(folder / "files")
     (folder / "records").mkdir()
-    for name in store.blobs.names():
+    for name in (name for name in store.blobs.names() if not name.startswith(REMOVED)):
         (folder / "records" / name).write_bytes(rewriter.record(store.blobs.get(name) or b""))
     store.dataset.export(
         str(folder / "fiftyone"),

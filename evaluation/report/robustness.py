@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from wastebench.datasets.errors import listing
 from wastebench.evaluation.formats import ACCURACY_COLUMNS, accuracy_cells
 from wastebench.evaluation.report.document import Block, Document, Figure, Section, Table, Text
 from wastebench.evaluation.report.plots import COLOURS, interval_plot, plotting
@@ -84,14 +83,7 @@ def _transfers(found: Robustness) -> list[Block]:
         if accuracy
     ]
     notes = [
-        f"In {one.dataset}, the run has no class for {listing(one.unmatched, 50)}, so those count "
-        "by bin only."
-        for one in found.transfers
-        if one.unmatched
+        Text(f"On {one.dataset}: {note}", "note") for one in found.transfers for note in one.notes
     ]
-    header = ["Dataset", "Scored by", *ACCURACY_COLUMNS, "Shared, left out"]
-    return (
-        [Table("by-dataset", "Accuracy elsewhere", header, rows, " ".join(notes), left=2)]
-        if rows
-        else []
-    )
+    header = ["Dataset", "Scored by", *ACCURACY_COLUMNS, "Learnt from, left out"]
+    return [Table("by-dataset", "Accuracy elsewhere", header, rows, left=2), *notes] if rows else []

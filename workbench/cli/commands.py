@@ -21,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+GATE_FAILED = 3
 NAME = Argument("NAME", "The dataset.")
 SOURCE = Argument("SOURCE", "A folder, archive or label list, fiftyone:NAME, or 'trashnet'.")
 
@@ -49,6 +50,11 @@ def _serve(browsing: Any) -> None:
             time.sleep(3600)
 
 
+def _exit_by_gates(evaluation: Any) -> None:
+    if not evaluation.passed:
+        raise typer.Exit(GATE_FAILED)
+
+
 def _delete(api: Any, name: str, yes: bool, **given: Any) -> Any:
     items = api.describe_dataset(name).items
     what = f"'{name}' with its {items:,} items, their decisions and its runs"
@@ -56,6 +62,8 @@ def _delete(api: Any, name: str, yes: bool, **given: Any) -> Any:
         what = f"the unfinished trainings of '{name}'"
     elif given["run"]:
         what = f"run '{given['run']}' of '{name}'"
+    elif given["source"] is not None:
+        what = f"the source '{given['source']}' from '{name}'"
     with suppress(typer.Abort):
         if yes or typer.confirm(f"Delete {what}?", err=True):
             return api.delete(name, **given)
@@ -107,7 +115,13 @@ _add(
     NAME,
     Argument("FILE", "A CSV or Parquet file with a row for each test item."),
 )
-_add("evaluate", "Score a run on the items that it held out.", options.OldRun, NAME)
+_add(
+    "evaluate",
+    "Score a run on the items that it held out, or on another dataset.",
+    options.EvaluateOptions,
+    NAME,
+    after=_exit_by_gates,
+)
 _add(
     "browse", "Look at mistakes and findings in the App.", options.BrowseOptions, NAME, after=_serve
 )
@@ -157,7 +171,7 @@ _add(
 )
 _add(
     "delete",
-    "Delete a dataset or a run. The photos are not touched.",
+    "Delete a dataset, a run or a source. The photos are not touched.",
     options.DeleteOptions,
     NAME,
     around=_delete,

@@ -1,4 +1,4 @@
-"""delete: remove a dataset, a run, or the unfinished trainings."""
+"""delete: remove a dataset, a run, a source, or the unfinished trainings."""
 
 from dataclasses import dataclass
 from typing import Unpack
@@ -10,6 +10,7 @@ from wastebench.datasets.store.predictions import find_run, sweep_unlisted, unli
 from wastebench.datasets.store.views import save_views
 from wastebench.models.unfinished import discard_unfinished
 from wastebench.options import DeleteOptions
+from wastebench.removal import Removal, remove_source
 from wastebench.runs.suggestions import update_suggestions
 
 
@@ -18,11 +19,15 @@ class Deleted:
     dataset: str
     run: str | None
     unfinished: bool
+    removal: Removal | None = None
+    """What left with a source, and what that changed."""
 
 
 @command
 def delete(name: str, **options: Unpack[DeleteOptions]) -> Deleted:
     """Delete a dataset with its decisions and runs, or only a part of it. Source files stay.
+
+    A source that is removed can be added again, and its items then have their decisions back.
 
     Args:
         name: The dataset.
@@ -30,10 +35,12 @@ def delete(name: str, **options: Unpack[DeleteOptions]) -> Deleted:
     Returns:
         What was deleted.
     """
-    run, unfinished = options["run"], options["unfinished"]
-    if run is not None and unfinished:
-        raise WastebenchError("Give --run or --unfinished, not both.")
+    run, unfinished, source = options["run"], options["unfinished"], options["source"]
+    if (run is not None) + (source is not None) + unfinished > 1:
+        raise WastebenchError("Give only one of --run, --source and --unfinished.")
     store = Store.open(name)
+    if source is not None:
+        return Deleted(name, None, False, remove_source(store, str(source)))
     if unfinished:
         discard_unfinished(store.unfinished_folder)
     elif run is None:

@@ -18,16 +18,17 @@ from wastebench.evaluation.report.files import Summarised, Written, write_docume
 from wastebench.evaluation.report.robustness import robustness_document
 from wastebench.evaluation.robustness import (
     Robustness,
+    Transfer,
     learning_curve,
     stress,
     training_items,
-    transfer,
 )
 from wastebench.models.contract import Examples
 from wastebench.models.registry import find_model
 from wastebench.models.saving import load_model
 from wastebench.models.training import fit_model
 from wastebench.options import RobustnessOptions, as_list
+from wastebench.runs.elsewhere import scored_elsewhere
 from wastebench.runs.results import reconciled, report_place, scored
 
 
@@ -52,6 +53,8 @@ def robustness(name: str, **options: Unpack[RobustnessOptions]) -> Stressed:
     if (most := options["most"]) < 1:
         raise WastebenchError(f"--most must be 1 or more, not {most}.")
     store, others = Store.open(name), [Store.open(one) for one in as_list(options["on"])]
+    if (taxonomy := options["taxonomy"]) is not None and not others:
+        raise WastebenchError("--taxonomy goes with --on.")
     run, items, sizes = find_run(store, options["run"]), current_items(store), options["sizes"]
     place = report_place(store, options["out"], "robustness", run.key)
     model = tested_model = load_model(run, model_folder(store, run), trust=options["trust"])
@@ -76,8 +79,7 @@ def robustness(name: str, **options: Unpack[RobustnessOptions]) -> Stressed:
     if sizes:
         learnt = training_items(found, model.uses_validation)
         curve = learning_curve(new_model, *learnt, test, found.numbers, run.seed)
-    bins = store.bins(pd.Series(found.classes), run.level)
-    transfers = [transfer(found, model, bins, items, it.name, current_items(it)) for it in others]
+    transfers = list(map(Transfer.of, scored_elsewhere(store, run, model, others, taxonomy)))
 
     result = Robustness(name, run.name, conditions, curve, transfers, notes)
     return Stressed(

@@ -177,6 +177,18 @@ def _exported(result: Exported, out: Printer) -> None:
 
 @describe.register
 def _deleted(result: Deleted, out: Printer) -> None:
+    if gone := result.removal:
+        out.say(
+            "Delete",
+            f"Removed the source '{gone.source}' and its {counted(gone.items, 'item')} from "
+            f"'{result.dataset}'. The photos were not touched.",
+            gone.back_in_use
+            and f"Back in use: {counted(gone.back_in_use, 'item')} that it had displaced.",
+            gone.decided
+            and f"The decisions on {counted(gone.decided, 'item')} return if you add it again.",
+        )
+        out.say("", *gone.notes, style="yellow")
+        return
     what = f"run '{result.run}' of " if result.run else ""
     what = "the unfinished trainings of " if result.unfinished else what
     out.say("Delete", f"Deleted {what}'{result.dataset}'. The photos were not touched.")

@@ -7,7 +7,7 @@ from wastebench.commands.run import Job
 from wastebench.commands.train import Trained
 from wastebench.datasets.errors import counted, listing
 from wastebench.datasets.runs import IMPORTED
-from wastebench.evaluation.formats import duration, interval, percent
+from wastebench.evaluation.formats import duration, interval, percent, with_interval
 from wastebench.evaluation.report.sections.bins import hazard_warning
 from wastebench.evaluation.report.sections.classes import class_table
 from wastebench.evaluation.scoring import Evaluation
@@ -29,19 +29,34 @@ def _preview(result: Preview, out: Printer) -> None:
 
 @describe.register
 def _evaluation(result: Evaluation, out: Printer) -> None:
+    other = getattr(result, "on", None)
+    items = f"{counted(result.count, 'item')} of '{other}'" if other else None
     out.say(
         "Evaluate",
         f"Accuracy {percent(result.accuracy)} (95% interval "
-        f"{interval(result.accuracy_interval)}) on {counted(result.count, 'test item')}.",
+        f"{interval(result.accuracy_interval)}) on {items or counted(result.count, 'test item')}.",
         style="bold",
     )
-    out.say("", f"Always guessing the largest class would score {percent(result.baseline)}.")
+    notes = list(result.notes)
+    if result.beats_guessing:
+        out.say("", f"Always guessing the largest class would score {percent(result.baseline)}.")
+    else:
+        out.say("", notes.pop(0), style="bold red")
     out.tables([class_table(result, is_brief=True)])
     bounds = interval(result.macro_f1_interval)
     out.say("", f"Macro F1 {percent(result.macro_f1)} (95% interval {bounds}).")
     worst = [f"{pair.first}:{pair.second} ({pair.count})" for pair in result.worst_confusions]
     out.say("", worst and f"Most confused: {listing(worst[:3])}.")
-    out.say("", hazard_warning(result.slices), *result.notes, style="yellow")
+    if other and (binned := result.slices.right_bin) and len(result.slices.bins) > 1:
+        out.say(
+            "",
+            f"Right bin: {with_interval(binned)} of {counted(binned.count, 'item')}. Always "
+            f"guessing the largest bin would score {percent(binned.baseline)}.",
+        )
+    out.say("", hazard_warning(result.slices), *notes, style="yellow")
+    for gate in result.gates:
+        verdict, style = ("Passed", "green") if gate.passed else ("Failed", "bold red")
+        out.say(verdict, gate.describe(), style=style)
 
 
 @describe.register
