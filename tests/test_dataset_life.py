@@ -51,6 +51,7 @@ class Life(RuleBasedStateMachine):
             draw_into(self.source, material, range(6))
         self.photos = {self.key(path): Photo() for path in sorted(self.source.glob("*/*"))}
         self.log, self.runs, self.is_reshuffled = [], {}, False
+        self.has_site = False
         self.api.ingest(self.source, name=self.name)
         self.before = stored(self.name)
         self.train()
@@ -66,9 +67,12 @@ class Life(RuleBasedStateMachine):
         among = sorted(self.photos if among is None else among)
         return among[number % len(among)]
 
-    def present(self):
+    def everything(self):
         rows = stored(self.name)
         return rows[~rows["missing"]]
+
+    def present(self):
+        return self.everything().query("source == 'photos'")
 
     def folder(self, number):
         return self.source / self.choose(number, {file.split("/")[0] for file in self.photos})
@@ -84,9 +88,9 @@ class Life(RuleBasedStateMachine):
 
     def following_classes(self, act):
         """A chosen label may go wherever the source's photos of its class have gone."""
-        before = self.present().set_index("id")["original_label"]
+        before = self.everything().set_index("id")["original_label"]
         act()
-        after = self.present().set_index("id")["original_label"].reindex(before.index)
+        after = self.everything().set_index("id")["original_label"].reindex(before.index)
         for step in (step for photo in self.photos.values() for step in photo.decided):
             for label in list(step["label"] or ()):
                 went = set(after[before == label].dropna())
@@ -204,7 +208,58 @@ class Life(RuleBasedStateMachine):
             "rename": f"{one},class{next(self.seeds)}",
         }
         table = write(self.root / "to.csv", f"from,to\n{rows[how]}\n")
-        self.following_classes(lambda: self.api.taxonomy(self.name, table))
+        try:
+            self.following_classes(lambda: self.api.taxonomy(self.name, table))
+        except WastebenchError as error:
+            assert how == "merge" and "several bins" in str(error)
+
+    @rule(first=ANY, hazardous=st.booleans())
+    def give_a_bin(self, first, hazardous):
+        label = self.choose(first, set(self.present()["label"]))
+        rows = f"from,bin,hazardous\n{label},bin {first % 3},{hazardous}\n"
+        try:
+            self.api.taxonomy(self.name, write(self.root / "bins.csv", rows))
+        except WastebenchError as error:
+            assert "several bins" in str(error)
+            return
+        assert set(self.present().query("label == @label")["major"]) == {f"bin {first % 3}"}
+
+    @precondition(lambda self: not self.has_site)
+    @rule(which=ANY, is_labelled=st.booleans())
+    def add_a_source(self, which, is_labelled):
+        """The same one each time, with a further copy of one of the first source's photos."""
+        site, seed = self.root / "site", next(self.seeds)
+        draw_into(site, "glass", range(900, 903))
+        draw_into(site, "metal", range(900, 903))
+        shutil.copy(self.source / self.choose(which), site / f"glass/twin{seed}.jpg")
+        format = "folders" if is_labelled else "flat"
+        self.following_classes(
+            lambda: self.api.ingest(site, name=self.name, add=True, format=format)
+        )
+        self.has_site = True
+        rows = self.everything()
+        assert rows["suggested_label"][rows["label"].isna()].notna().all()
+
+    @precondition(lambda self: self.has_site)
+    @rule()
+    def remove_a_source(self):
+        self.following_classes(lambda: self.api.delete(self.name, source="site"))
+        self.has_site = False
+        assert set(stored(self.name)["source"]) == {"photos"}
+
+    @precondition(lambda self: self.has_site)
+    @rule()
+    def leave_and_return(self):
+        def act():
+            self.api.delete(self.name, source="photos")
+            self.api.ingest(self.source, name=self.name, add=True)
+            self.api.clean(self.name)
+
+        # The decisions on a file that had gone wait on, outside the dataset.
+        self.log = [photo for photo in self.log if photo in self.photos.values()]
+        self.api.clean(self.name)
+        self.no_group_spans_parts_and_no_old_item_moves()
+        self.following_classes(act)
 
     @rule(options=st.sampled_from(SPLITS))
     def split(self, options):
@@ -220,7 +275,7 @@ class Life(RuleBasedStateMachine):
         except WastebenchError as error:
             assert "two classes" in str(error) or "no items to test" in str(error)
             return
-        rows = self.present().dropna(subset="split")
+        rows = self.everything().dropna(subset="split")
         if run not in self.runs:
             self.runs[run] = self.api.evaluate(self.name, run=run), rows.set_index("id")
         # Each run is checked at every step, so only the first and the latest are kept.
@@ -242,7 +297,7 @@ class Life(RuleBasedStateMachine):
 
     @invariant()
     def no_group_spans_parts_and_no_old_item_moves(self):
-        rows = self.present()
+        rows = self.everything()
         for column in ("split_group", "shot_group", "copy_group", "content_hash"):
             assert rows.groupby(column)["split"].nunique().le(1).all()
         now, then = rows.set_index("id"), self.before.set_index("id").reindex(rows["id"])

@@ -16,6 +16,7 @@ from wastebench.datasets.home import cache_folder
 from wastebench.datasets.provenance import code_digest
 
 QUICK = "spies:MeanColour"
+TABLE = "from,to,bin,hazardous\nglass,bottle,red,yes\nmetal,can,blue,\npaper,sheet,,\n"
 
 
 def edit_source(api, root):
@@ -44,17 +45,46 @@ def relabel_in_app(api, root):
     edit("set", "/".join(tested.split("/")[-2:]), label="metal")
 
 
+def add_site(api, root):
+    """One of its photos is a copy under another label, which sets the old one aside."""
+    for seed in range(9):
+        write(root / f"site/metal/site{seed}.jpg", encoded(drawing("metal", 700 + seed)))
+    shutil.copy(root / "photos/glass/glass5.jpg", root / "site/metal/twin.jpg")
+    api.ingest(root / "site", name="set", add=True, format="folders")
+    api.clean("set")
+
+
+def remove_site(api, root):
+    add_site(api, root)
+    api.review("set", [f"metal/site{seed}.jpg" for seed in range(9)], "relabel", label="glass")
+    api.delete("set", source="site")
+
+
+def draw_unlabelled(api, root):
+    for seed in range(9):
+        write(root / f"belt/{seed}.jpg", encoded(drawing("paper", 800 + seed)))
+
+
 # What happens first, and then the command.
 COMMANDS = {
     "run": (None, lambda api, root: api.run(root / "photos", name="new", model=QUICK, run="one")),
     "ingest": (None, lambda api, root: api.ingest(root / "photos", name="new")),
     "ingest again": (edit_source, lambda api, root: api.ingest(root / "photos", name="set")),
+    "add unlabelled": (
+        draw_unlabelled,
+        lambda api, root: api.ingest(root / "belt", name="set", add=True),
+    ),
+    "remove a source": (add_site, lambda api, root: api.delete("set", source="site")),
+    "add it back": (
+        remove_site,
+        lambda api, root: api.ingest(root / "site", name="set", add=True, format="folders"),
+    ),
     "restore": (
         lambda api, root: api.export("set", root / "copy", format="portable"),
         lambda api, root: api.ingest(root / "copy", name="new"),
     ),
     "taxonomy": (
-        lambda api, root: write(root / "to.csv", "from,to\nglass,bottle\nmetal,can\npaper,sheet\n"),
+        lambda api, root: write(root / "to.csv", TABLE),
         lambda api, root: api.taxonomy("set", root / "to.csv"),
     ),
     "relink": (
