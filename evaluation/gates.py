@@ -66,18 +66,21 @@ class Gated(Metrics):
     passed: bool = field(default=True, kw_only=True)
     """Whether every gate is passed."""
 
+    def gated_figures(self) -> Metrics:
+        return self
+
     def held_to(self, demands: Demands) -> Self:
         def gate(
             label: str | None, least: float, value: float | None, bound: float, count: int
         ) -> Gate:
             return Gate(label, least, value, bound, count, value is not None and bound >= least)
 
-        gates = []
+        figures, gates = self.gated_figures(), []
         if demands.accuracy is not None:
-            bound = self.accuracy_interval[0]
-            gates.append(gate(None, demands.accuracy, self.accuracy, bound, self.count))
+            bound = figures.accuracy_interval[0]
+            gates.append(gate(None, demands.accuracy, figures.accuracy, bound, figures.count))
         for typed, least in demands.recalls.items():
-            row = self.per_class[self.classes.index(find_class(typed, self.classes))]
+            row = figures.per_class[figures.classes.index(find_class(typed, figures.classes))]
             bound = row.recall_interval[0] if row.recall_interval else 0
             gates.append(gate(row.name, least, row.recall, bound, row.count))
         return replace(self, gates=gates, passed=all(one.passed for one in gates))

@@ -16,6 +16,7 @@ from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.items import own_paths, readable
 from wastebench.datasets.pixels import ImageRef, edited, image_refs
 from wastebench.datasets.progress import track
+from wastebench.datasets.records import site_mask
 from wastebench.datasets.taxonomy.names import in_natural_order
 from wastebench.evaluation.changes import Reconciled
 from wastebench.evaluation.elsewhere import Elsewhere
@@ -174,6 +175,7 @@ def training_items(found: Reconciled, needs_validation: bool) -> tuple[Examples,
         ),
         pd.Index(run.classes).get_indexer(rows["label"]),
         rows["group"].to_numpy(str),
+        site_mask(rows),
     )
     parts, everyone = rows["part"].to_numpy(str), np.ones(len(rows), bool)
     train, validation = learning_items(examples, parts, everyone, needs_validation, run.seed, first)

@@ -1,7 +1,7 @@
 """Scoring a run on the items that it really held out: as it was trained, and as they are now."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -20,6 +20,7 @@ from wastebench.evaluation.formats import with_interval
 from wastebench.evaluation.gates import Gated
 from wastebench.evaluation.guessing import against_guessing
 from wastebench.evaluation.metrics import Accuracy, Metrics, measure
+from wastebench.evaluation.site import SiteResults
 from wastebench.evaluation.slices import Slices, slice_results
 
 
@@ -45,6 +46,12 @@ class Evaluation(Gated):
     """Whether its lead over that is more than chance. If not, the first note says so."""
     slices: Slices
     notes: list[str]
+    site: SiteResults | None = field(default=None, kw_only=True)
+    """The same run on the site's own test items alone, once `pick --test` has drawn some."""
+
+    def gated_figures(self) -> Metrics:
+        """Public test items must not carry a run through a gate that the site's would fail."""
+        return self.site.metrics if self.site else self
 
 
 def score(

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from wastebench.datasets.decisions import DECISIONS
+from wastebench.datasets.decisions import DECISIONS, RELABEL
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.exporting.folders import MANIFEST
 from wastebench.datasets.records import pair_rows
@@ -16,6 +16,8 @@ from wastebench.ingest.files import File
 from wastebench.ingest.image_index import ImageIndex
 from wastebench.ingest.split_names import split_named
 from wastebench.ingest.tables import PATH_TITLES, parquet_rows, plain_title
+
+_LABEL_TITLES = ("newlabel", "label", "class")
 
 
 class ItemTable:
@@ -66,17 +68,18 @@ class ItemTable:
 
 
 def read_decisions(path: Path, items: pd.DataFrame) -> list[tuple[str, str, str | None]]:
-    """Each row's item, decision and label, in order. A row with no decision is passed over."""
+    """Each row's item, decision and label, in order. A row with no decision is passed over.
+
+    In a table with labels and no column of decisions, each label that is new is a relabelling.
+    """
     table = ItemTable(path)
-    typed = table.column(["decision"], needed=True)
+    found, labels = table.find(items), table.column(_LABEL_TITLES)
+    typed = table.column(["decision"], needed=table.position(_LABEL_TITLES) is None)
+    if table.position(["decision"]) is None:
+        typed = typed.mask((labels != "") & (labels != found.map(items["label"])), RELABEL)
     known = {plain_title(decision): decision for decision in DECISIONS}
-    rows = pd.DataFrame(
-        {
-            "item": table.find(items),
-            "decision": typed.map(plain_title).map(known),
-            "label": table.column(["newlabel", "label", "class"]),
-        }
-    )[typed != ""]
+    decisions = typed.map(plain_title).map(known)
+    rows = pd.DataFrame({"item": found, "decision": decisions, "label": labels})[typed != ""]
     for row in rows.index[rows["decision"].isna()][:1]:
         raise WastebenchError(
             f"{path} has the decision '{typed[row]}' for {table.photos[row]}; choose from "

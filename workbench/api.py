@@ -25,6 +25,7 @@ from wastebench.commands.ingest import ingest
 from wastebench.commands.items import items
 from wastebench.commands.list import describe_dataset, list_datasets
 from wastebench.commands.models import list_models
+from wastebench.commands.pick import pick
 from wastebench.commands.predict import predict, predictor
 from wastebench.commands.preview import preview
 from wastebench.commands.relink import relink
@@ -64,6 +65,7 @@ __all__ = [
     "items",
     "list_datasets",
     "list_models",
+    "pick",
     "predict",
     "predictor",
     "preview",

@@ -172,6 +172,14 @@ class ReviewOptions(TypedDict, total=False):
     list: Annotated[bool, _switch("List the decisions, oldest first.")]
 
 
+class PickOptions(TypedDict, total=False):
+    count: Annotated[
+        int | None, Option("How many. Default: 40, or with --test a fifth, up to 200.", "K")
+    ]
+    test: Annotated[bool, _switch("Draw the site's test and validation items, at random.")]
+    out: Annotated[Place, Option("Also write a sheet to fill in, for `review`.", "FILE.csv")]
+
+
 class SplitOptions(Seed, total=False):
     ratio: Annotated[str | None, Option("Such as 8:2. At first, 70/15/15.")]
     folds: Annotated[int | None, Option("Cross-validate over K folds instead.", "K")]

@@ -103,6 +103,7 @@ _add(
     Argument("PHOTO", "The items that the decision is on, unless --issue chooses them.", "*"),
     around=_review,
 )
+_add("pick", "Choose which of your own photos to label next.", options.PickOptions, NAME)
 _add("split", "Make a new grouped, stratified split.", options.SplitOptions, NAME)
 _add("card", "Describe the dataset, as HTML and for Hugging Face.", options.Out, NAME)
 _add("preview", "Draw a sheet that shows what an augmentation does.", options.PreviewOptions, NAME)

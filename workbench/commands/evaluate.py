@@ -1,5 +1,6 @@
 """evaluate: a run's figures on the items that it held out, or on another dataset."""
 
+from dataclasses import replace
 from typing import Unpack
 
 from wastebench.command import command
@@ -11,6 +12,7 @@ from wastebench.evaluation.scoring import Evaluation
 from wastebench.models.saving import load_model
 from wastebench.options import EvaluateOptions
 from wastebench.runs.results import publish, scored
+from wastebench.runs.site import progress
 
 
 @command
@@ -32,7 +34,8 @@ def evaluate(name: str, **options: Unpack[EvaluateOptions]) -> Evaluation:
     store = Store.open(name)
     run = find_run(store, options["run"])
     if other is None:
-        return scored(store, publish(store, run)).evaluation.held_to(demands)
+        found = scored(store, publish(store, run)).evaluation
+        return replace(found, site=progress(store, run)).held_to(demands)
     # It brings in the audit's libraries, which a plain evaluation does without.
     from wastebench.runs.elsewhere import scored_elsewhere
 

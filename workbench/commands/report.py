@@ -1,6 +1,6 @@
 """report: a run's evaluation as HTML, JSON and Markdown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Unpack
 
@@ -18,6 +18,7 @@ from wastebench.evaluation.report.main import STEM, write_report
 from wastebench.models.saving import load_model
 from wastebench.options import ReportOptions, as_list
 from wastebench.runs.results import find_runs, reconciled, report_place, scored
+from wastebench.runs.site import progress
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def report(name: str, **options: Unpack[ReportOptions]) -> Report:
     one = scored(store, reconciled(store, run, items))
     load = partial(load_model, run, model_folder(store, run))
     content = Content(
-        one.evaluation,
+        replace(one.evaluation, site=progress(store, run)),
         run,
         items,
         one.predicted,

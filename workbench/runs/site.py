@@ -43,7 +43,8 @@ def progress(store: Store, run: Run) -> SiteResults | None:
         return None
     if latest.items.empty:
         return None
-    return site_results(latest, answered, _notes(store, found, items, len(latest.items)))
+    notes = _notes(store, found, items, len(latest.items))
+    return site_results(latest, answered, found.classes, notes)
 
 
 def site_answers(store: Store, run: Run, part: str, load: Callable[[], Adapter]) -> pd.DataFrame:

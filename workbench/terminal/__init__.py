@@ -7,7 +7,7 @@ from typing import Any, TextIO
 from rich.text import Text
 
 from wastebench.datasets import progress
-from wastebench.terminal import data, lists, models, studies, tuning  # noqa: F401  (They add to `describe`.)
+from wastebench.terminal import data, lists, models, picking, studies, tuning  # noqa: F401  (They add to `describe`.)
 from wastebench.terminal.printer import Printer, as_text, describe
 
 

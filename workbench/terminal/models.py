@@ -10,7 +10,9 @@ from wastebench.datasets.runs import IMPORTED
 from wastebench.evaluation.formats import duration, interval, percent, with_interval
 from wastebench.evaluation.report.sections.bins import hazard_warning
 from wastebench.evaluation.report.sections.classes import class_table
+from wastebench.evaluation.report.sections.site import curve_table
 from wastebench.evaluation.scoring import Evaluation
+from wastebench.evaluation.site import SiteResults
 from wastebench.terminal.printer import Printer, describe
 
 
@@ -19,6 +21,17 @@ def _trained(result: Trained, out: Printer) -> None:
     how = "is up to date" if result.reused else f"took {duration(result.seconds)}"
     how = "was imported" if result.model == IMPORTED else how
     out.say("Train", f"Run '{result.run}' on {len(result.classes)} classes {how}.")
+    out.say("", *result.notes, style="yellow")
+    if result.site:
+        describe(result.site, out)
+
+
+@describe.register
+def _site(result: SiteResults, out: Printer) -> None:
+    out.say("Site", result.headline(), style="bold")
+    out.say("", *result.comparisons())
+    if len(result.curve) > 2:
+        out.tables([curve_table(result)])
     out.say("", *result.notes, style="yellow")
 
 
@@ -54,6 +67,10 @@ def _evaluation(result: Evaluation, out: Printer) -> None:
             f"guessing the largest bin would score {percent(binned.baseline)}.",
         )
     out.say("", hazard_warning(result.slices), *notes, style="yellow")
+    if result.site:
+        out.say("Site", result.site.headline(), style="bold")
+        out.say("", result.gates and "The gates are on these items.")
+        out.say("", *result.site.notes, style="yellow")
     for gate in result.gates:
         verdict, style = ("Passed", "green") if gate.passed else ("Failed", "bold red")
         out.say(verdict, gate.describe(), style=style)
