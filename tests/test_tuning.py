@@ -88,6 +88,7 @@ def test_failures_do_not_end_a_study_and_no_point_is_trained_twice(api, dataset)
         space=space,
         trials=30,
         weight=0.8,
+        optimizers=["tpe"],
         on_estimate=lambda estimate: estimates.append((estimate.trials, len(Dial.fitted))),
     )
     result = tuning.result
@@ -95,6 +96,7 @@ def test_failures_do_not_end_a_study_and_no_point_is_trained_twice(api, dataset)
     assert len(result.trials) == 30
     assert len(Dial.fitted) - 2 == len({json.dumps(point) for point in points(tuning)}) <= 6
     assert {trial.state for trial in result.trials} == {"complete", "failed"}
+    assert sum(trial.state == "failed" for trial in result.trials[10:]) < 8
     assert "on purpose" in result.notes[0]
     assert result.best.fitness == pytest.approx(
         0.8 * result.best.sensitivity + 0.2 * result.best.specificity

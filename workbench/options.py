@@ -226,7 +226,7 @@ class TuneOptions(ModelOptions, Search, Out, Ray, total=False):
         Option(
             "mbwo, gwo, woa, eo, soa, random, tpe, or all.",
             "A,B",
-            ("mbwo",),
+            ("tpe",),
             "--optimizer",
             "commas",
         ),

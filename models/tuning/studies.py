@@ -32,7 +32,8 @@ from wastebench.models.tuning.trials import Attempt, Objective, Step
 
 # A search that only comes back to known points has nothing left to try.
 _MOST_REPEATS_IN_A_ROW = 150
-_STATES = {COMPLETE: TrialState.COMPLETE, PRUNED: TrialState.PRUNED, FAILED: TrialState.FAIL}
+# TPE learns nothing from a trial that Optuna calls failed, and would keep going back there.
+_STATES = {COMPLETE: TrialState.COMPLETE, PRUNED: TrialState.PRUNED, FAILED: TrialState.PRUNED}
 
 
 class Job(NamedTuple):
