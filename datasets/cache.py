@@ -3,13 +3,13 @@
 import shutil
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike
-from safetensors import numpy as safetensors
 
 from wastebench.datasets.home import cache_folder, replacing
 from wastebench.datasets.process import shared
@@ -89,7 +89,7 @@ class ArrayCache:
 
 
 class Memory:
-    """The small results of a dataset's last audit, so that the next works only on what is new.
+    """Results of a dataset's last audit and fits, so that the next work only on what is new.
 
     With no `dataset`, it remembers nothing. What other detectors remembered is dropped.
     """
@@ -101,48 +101,49 @@ class Memory:
         self, producer: str, keys: Sequence[str], width: int, compute: Callable[[list[int]], object]
     ) -> np.ndarray:
         """A row for each key. `compute` gives those at the positions that are not remembered."""
-        table = np.empty(len(keys), [("key", _KEY), ("row", np.float32, (width,))])
-        table["key"] = keys
-        stored = self._get(producer, table.dtype)
-        places = np.full(len(keys), -1)
-        if stored is not None:
-            places = pd.Index(stored["key"].tolist()).get_indexer(table["key"].tolist())
-            table["row"] = stored["row"][places]
-        if new := np.flatnonzero(places < 0).tolist():
-            table["row"][new] = np.reshape(compute(new), (-1, width))  # type: ignore[call-overload]
-            added = table[new][np.unique(table["key"][new], return_index=True)[1]]
-            self._put(producer, added if stored is None else np.concatenate([stored, added]))
-        return table["row"]
+        wanted = np.array(keys, _KEY)
+        stored = self.recall(producer, "") or {
+            "keys": wanted[:0],
+            "rows": np.empty((0, width), "f4"),
+        }
+        known, rows = stored["keys"], stored["rows"]
+        places = pd.Index(known.tolist()).get_indexer(wanted.tolist())
+        if (absent := np.flatnonzero(places < 0)).size:
+            new, first, copies = np.unique(wanted[absent], return_index=True, return_inverse=True)
+            added = np.reshape(compute(absent.tolist()), (-1, width))[first]  # type: ignore[call-overload]
+            places[absent] = len(known) + copies
+            rows = np.concatenate([rows, added], dtype=np.float32)
+            self.keep(producer, "", {"keys": np.concatenate([known, new]), "rows": rows})
+        return np.asarray(rows[places])
 
     def keep(self, name: str, made_from: str, arrays: Arrays) -> None:
         """Remember some arrays in place of the last of that `name`."""
-        plain = {key: np.asarray(array, order="C") for key, array in arrays.items()}
-        content = safetensors.save(plain | {_MADE_FROM: np.frombuffer(made_from.encode(), "u1")})
-        self._put(name, np.frombuffer(content, np.uint8))
+        if not self._dataset:
+            return
+        place = self._place(name)
+        named: dict[str, Any] = {**arrays, _MADE_FROM: np.array(made_from)}
+        if not place.parent.exists():
+            self.forget()
+        # A file that replaces another is first written through to the disk.
+        place.unlink(missing_ok=True)
+        with replacing(place) as draft:
+            np.savez(draft, **named)
 
     def recall(self, name: str, made_from: str) -> dict[str, np.ndarray] | None:
-        """The arrays last kept under `name`, if they were `made_from` the same."""
-        content = self._get(name, np.uint8)
-        if content is None:
+        """The arrays last kept under `name`, if they are sound and were `made_from` the same."""
+        if not self._dataset:
             return None
-        arrays = safetensors.load(content.tobytes())
-        return arrays if arrays.pop(_MADE_FROM).tobytes() == made_from.encode() else None
+        # A damaged archive fails its checksums, or in any of many other ways.
+        with suppress(Exception), np.load(self._place(name)) as stored:
+            if stored[_MADE_FROM] == made_from:
+                return {key: stored[key] for key in stored if key != _MADE_FROM}
+        return None
 
-    def _get(self, name: str, dtype: DTypeLike) -> np.ndarray | None:
-        return ArrayCache(self._producer(), dtype, (-1,)).get(name) if self._dataset else None
-
-    def _put(self, name: str, array: np.ndarray) -> None:
-        if self._dataset:
-            if not cache_folder(self._producer()).exists():
-                self.forget()
-            ArrayCache(self._producer(), array.dtype, (-1,)).put(name, array)
-
-    def _producer(self) -> str:
-        return f"audits/{self._dataset}/{curation_digest()}"
+    def _place(self, name: str) -> Path:
+        return cache_folder("audits", str(self._dataset), curation_digest(), f"{name}.npz")
 
     def forget(self) -> None:
         shutil.rmtree(cache_folder(f"audits/{self._dataset}"), ignore_errors=True)
-        _in_memory().clear()
 
 
 def _in_memory() -> dict[str, np.ndarray]:

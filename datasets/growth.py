@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 LEAST_ITEMS = 4000
 """A smaller set is fitted afresh in a second or two."""
 MOST_CHANGE = 0.05
-_MOST_CLASS_GROWTH = 0.25
+_MOST_CLASS_GROWTH = 0.5
 
 
 def row_hashes(table: pd.DataFrame) -> np.ndarray:

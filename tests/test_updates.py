@@ -47,7 +47,7 @@ def test_the_search_for_new_rows_finds_what_a_whole_search_does(new, wanted):
         (range(211), [0, 1] * 105 + [0], False),
         (range(6, 205), [0] * 199, False),
         (range(201), [0] * 200 + [1], False),
-        (range(206), [0] * 192 + [1] * 14, False),
+        (range(206), [0] * 195 + [1] * 11, False),
     ],
 )
 def test_an_update_is_for_a_small_change_to_the_set_and_to_each_class(rows, labels, is_small):
