@@ -31,8 +31,9 @@ def to_frame(result: object, table: str | None = None) -> pd.DataFrame:
     tables = dict(_tables(result)) | {_SUMMARY: pd.DataFrame([summary])}
 
     def rank(name: str) -> tuple[object, ...]:
-        """The result's own tables come before a part's, and those of classes before a tally."""
-        return name == _SUMMARY, name.count("."), "class" not in name, tables[name].shape[1] == 1
+        """A tally comes late, and a part's tables after the result's own."""
+        is_tally, is_by_class = tables[name].shape[1] == 1, name.endswith("per_class")
+        return name == _SUMMARY, is_tally, name.count("."), not is_by_class
 
     table = min(tables, key=rank) if table is None else table
     if table not in tables:
@@ -52,6 +53,10 @@ def _is_record(value: object) -> bool:
 
 def _tables(result: object, prefix: str = "") -> Iterator[tuple[str, pd.DataFrame]]:
     own = _fields(result)
+    if own.get("paths"):  # Then the lists of that length are the columns of one table.
+        size = len(own["paths"])
+        columns = {name: it for name, it in own.items() if isinstance(it, list) and len(it) == size}
+        yield f"{prefix}paths", pd.DataFrame(columns).drop(columns="notes", errors="ignore")
     for name, value in own.items():
         if isinstance(value, list) and value and all(map(_is_record, value)):
             yield prefix + name, pd.DataFrame(map(_row, value))
@@ -74,6 +79,6 @@ def _row(record: object, prefix: str = "") -> dict[str, Any]:
             row |= _row(value, f"{title}.")
         elif title.endswith("interval") and is_dataclass(record):
             row[f"{title}_low"], row[f"{title}_high"] = value or (None, None)
-        else:
+        elif not (isinstance(value, list) and any(map(_is_record, value))):  # That is a table.
             row[title] = str(value) if isinstance(value, Path) else value
     return row

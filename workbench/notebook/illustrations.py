@@ -1,6 +1,6 @@
 """The plots and photos that follow a result's words.
 
-Any result shows the first plots of its `report`, and the photos in its `paths`. To show something
+Any result shows the first plots of its `report`, or the curve of its `site`. To show something
 else, register a function for its type.
 """
 
@@ -16,6 +16,7 @@ import pandas as pd
 
 from wastebench.commands.audit import Audited
 from wastebench.commands.card import Card
+from wastebench.commands.pick import Picked
 from wastebench.commands.preview import Preview
 from wastebench.commands.run import Job
 from wastebench.datasets.curation.findings import findings
@@ -27,6 +28,7 @@ from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import current_items
 from wastebench.datasets.store.predictions import find_run
 from wastebench.evaluation.card.facts import final_set
+from wastebench.evaluation.elsewhere import Elsewhere
 from wastebench.evaluation.formats import percent
 from wastebench.evaluation.report.document import Block, Figure, Photos, Picture, Strips
 from wastebench.evaluation.report.files import Written
@@ -34,6 +36,7 @@ from wastebench.evaluation.report.matrix_figure import PAGE, MatrixFigure
 from wastebench.evaluation.report.ordering import shown_bins, shown_order
 from wastebench.evaluation.report.plots import Plot
 from wastebench.evaluation.report.sections.data_quality import examples
+from wastebench.evaluation.report.sections.site import curve_plot
 from wastebench.evaluation.report.thumbnails import answers, data_uri, thumbnails
 from wastebench.evaluation.scoring import Evaluation
 from wastebench.runs.predictor import Prediction
@@ -56,8 +59,15 @@ def _illustrations(result: object) -> Iterator[Block]:
     if isinstance(written := getattr(result, "report", result), Written):
         for name in _PLOT_IN_PAGE.findall(written.html.read_text("utf-8"))[:_MOST_PLOTS]:
             yield Figure(name, Plot([], (written.files / f"{name}.svg").read_text("utf-8")))
-    if paths := getattr(result, "paths", None):
-        yield _first_photos(paths, [_photo(Path(path)) for path in paths[: 2 * _ROW]])
+    if (site := getattr(result, "site", None)) and site.before:
+        yield Figure("site-curve", curve_plot(site))
+
+
+@_illustrations.register
+def _picked(result: Picked) -> Iterator[Block]:
+    items = _items(result.dataset)
+    if shown := [item for item in result.items[: 2 * _ROW] if item in items.index]:
+        yield _first_photos(result.items, thumbnails(items.loc[shown]))
 
 
 @_illustrations.register
@@ -72,7 +82,10 @@ def _predictions(rows: list) -> Iterator[Block]:
 
 @_illustrations.register
 def _evaluation(result: Evaluation) -> Iterator[Block]:
+    yield from _illustrations.dispatch(object)(result)
     yield _matrix(result)
+    if isinstance(result, Elsewhere):  # Its answers were not stored.
+        return
     store = Store.open(result.dataset)
     seen = reconciled(store, find_run(store, result.run), current_items(store)).items
     tested = seen[seen["shown_as"] == TESTED]

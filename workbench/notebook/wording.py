@@ -19,7 +19,7 @@ from wastebench.terminal import describe
 from wastebench.terminal.printer import Printer
 
 _MOST_ROWS = 30
-_STYLES = {"yellow": "note", "dim": "hint", "green": "code"}
+_STYLES = {"yellow": "note", "bold red": "note", "dim": "hint"}
 
 
 class BlockPrinter(Printer):
@@ -30,9 +30,10 @@ class BlockPrinter(Printer):
 
     def say(self, stage: str, *lines: object, style: str = "", wrap: bool = True) -> None:
         for line in filter(None, lines):
-            # What must not be wrapped is a path or a command, which its stage has to introduce.
-            text = f"{stage}: {line}" if stage and not wrap and not style else str(line)
-            self.blocks.append(Text(text, _STYLES.get(style, "")))  # type: ignore[arg-type]
+            look = "code" if style == "green" and not wrap else _STYLES.get(style, "")
+            text = f"{stage}: {line}" if stage and look != "code" else str(line)
+            self.blocks.append(Text(text, look))  # type: ignore[arg-type]
+            stage = ""
 
     def table(
         self,

@@ -24,7 +24,7 @@ def site(content: Content) -> Iterator[Block]:
             "Each point is a run of this model. All are scored on the same test items, which were "
             "drawn at random. The band holds the 95% intervals."
         )
-        yield Figure("site-curve", _plot(results), note)
+        yield Figure("site-curve", curve_plot(results), note)
         yield curve_table(results)
 
 
@@ -37,7 +37,7 @@ def curve_table(results: SiteResults) -> Table:
     return Table("site-rounds", "Accuracy against labels spent", header, rows)
 
 
-def _plot(results: SiteResults) -> Plot:
+def curve_plot(results: SiteResults) -> Plot:
     labels = [one.labels for one in results.curve]
     low, high = 100 * np.array([one.accuracy_interval for one in results.curve]).T
     with plotting() as plot:
