@@ -14,6 +14,7 @@ from wastebench.commands.browse import browse
 from wastebench.commands.card import card
 from wastebench.commands.clean import clean
 from wastebench.commands.compare import compare
+from wastebench.commands.credit import credit
 from wastebench.commands.delete import delete
 from wastebench.commands.demo import demo
 from wastebench.commands.evaluate import evaluate
@@ -53,6 +54,7 @@ __all__ = [
     "card",
     "clean",
     "compare",
+    "credit",
     "delete",
     "demo",
     "describe_dataset",

@@ -192,7 +192,7 @@ class SplitOptions(Seed, total=False):
     hold_out: Annotated[str | None, Option("Test on these items; or none.", "FIELD=VALUE")]
     given: Annotated[bool, _switch("Use the split that came with the data.")]
     from_file: Annotated[
-        Place, Option("Restore the split in this exported table.", "FILE", flag="--from")
+        Place, Option("Restore the split in this exported table or folder.", "FILE", flag="--from")
     ]
 
 
@@ -321,12 +321,21 @@ class PredictOptions(PredictorOptions, Ray, total=False):
 
 class ExportOptions(Trust, total=False):
     format: Annotated[str | None, Option("For a folder: folders (default), voc, coco or portable.")]
+    level: Annotated[str | None, Option("'class' (the default), or 'major' for a folder a bin.")]
     run: Annotated[str | None, Option("For ONNX, the run. Default: the latest.")]
     int8: Annotated[bool, _switch("For ONNX, store the weights in 8 bits: a quarter of the size.")]
     abstain: Annotated[
         float | str | None,
         Option("For ONNX, answer only where held-out items support this accuracy.", "ACCURACY"),
     ]
+
+
+class CreditOptions(TypedDict, total=False):
+    authors: Annotated[str | None, Option("Who made the source.", "NAMES")]
+    licence: Annotated[
+        str | None, Option("Its licence, such as MIT or CC BY 4.0.", flag="--licence --license")
+    ]
+    link: Annotated[str | None, Option("Where it is published.", "URL")]
 
 
 class DeleteOptions(TypedDict, total=False):

@@ -225,7 +225,7 @@ def _split(card: CardFacts) -> Iterator[Block]:
     )
     yield Text(
         "Copies, repeated shots of one object and boxes of one photo form a group, which is placed "
-        "whole. No item is oversampled or augmented."
+        "whole. The split adds no oversampled or augmented item."
     )
     yield from (Text(note, "note") for note in split.notes)
 
@@ -238,6 +238,5 @@ def _limits(card: CardFacts) -> Iterator[Block]:
             "Findings that nobody has reviewed",
             ["Finding", "Items"],
             [[findings()[kind].title, f"{count:,}"] for kind, count in card.unreviewed.items()],
-            "These are the audit's doubts, and some will be unfounded. The items are in the final "
-            "set, with the labels that their sources gave.",
+            "These are the audit's doubts, and may be unfounded. The items are in the final set.",
         )

@@ -105,6 +105,13 @@ _add(
 )
 _add("pick", "Choose which of your own photos to label next.", options.PickOptions, NAME)
 _add("split", "Make a new grouped, stratified split.", options.SplitOptions, NAME)
+_add(
+    "credit",
+    "State or list the sources' authors and licences.",
+    options.CreditOptions,
+    NAME,
+    Argument("SOURCE", "The source's name, if there are several.", "?"),
+)
 _add("card", "Describe the dataset, as HTML and for Hugging Face.", options.Out, NAME)
 _add("preview", "Draw a sheet that shows what an augmentation does.", options.PreviewOptions, NAME)
 _add("train", "Train a model and write its predictions back.", options.TrainOptions, NAME)

@@ -62,7 +62,7 @@ def export(name: str, path: str | Path, **options: Unpack[ExportOptions]) -> Exp
     for option in ("run", "int8", "abstain"):
         if format != "onnx" and options.get(option) not in (None, False):
             raise WastebenchError(f"--{option} is for an .onnx file, which holds one run's model.")
-    if (level := str(options.get("level") or "") or "class") not in LEVEL_COLUMNS:
+    if (level := options["level"] or "class") not in LEVEL_COLUMNS:
         raise WastebenchError(f"--level is 'class' or 'major', not '{level}'.")
     if level != "class" and format != "folders":
         raise WastebenchError("--level major is only for class folders. Give a folder, or drop it.")

@@ -2,6 +2,7 @@
 
 from wastebench.commands.audit import Audited
 from wastebench.commands.clean import Cleaned
+from wastebench.commands.credit import Credited
 from wastebench.commands.delete import Deleted
 from wastebench.commands.export import Exported
 from wastebench.commands.ingest import Ingested
@@ -166,6 +167,15 @@ def _split(result: Split, out: Printer) -> None:
         result.leaks_set_aside and f"Set aside {leaks} that would leak into held-out items.",
     )
     out.say("", *result.notes, style="yellow")
+
+
+@describe.register
+def _credited(result: Credited, out: Printer) -> None:
+    rows = [
+        [one.source, one.authors or "unknown", one.licence or "unknown", one.link or ""]
+        for one in result.sources
+    ]
+    out.table(["Source", "Authors", "Licence", "Link"], rows, left=4)
 
 
 @describe.register
