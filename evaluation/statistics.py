@@ -107,8 +107,9 @@ def compare_macro_f1(
 ) -> Lead:
     """The lead in mean macro F1. Each model has a row of answers for each seed.
 
-    The interval is a t interval from a jackknife over groups. As that of accuracy does, it counts
-    one more disagreement each way.
+    The interval is a t interval from a jackknife over groups. As in Agresti and Min's, it counts
+    half a disagreement more each way, in the class where that matters most. Swapping answers
+    cannot see what a small class leaves unknown, so the p-value is also at least that t test's.
     """
     ours, theirs = ([Tallies.of(labels, row, groups) for row in rows] for rows in (first, second))
     pairs = list(zip(ours, theirs, strict=True))
@@ -117,12 +118,13 @@ def compare_macro_f1(
     if len(without_each) < 2:
         return Lead(difference, (-1.0, 1.0), 1.0)
     step = np.mean([max(one.steps()) for one in ours + theirs])
-    deviation = np.sqrt(jackknife_variance(without_each) + 2 * step**2)
-    reach = float(scipy.special.stdtrit(len(without_each) - 1, (1 + confidence) / 2) * deviation)
+    deviation, freedom = np.sqrt(jackknife_variance(without_each) + step**2), len(without_each) - 1
+    reach = float(scipy.special.stdtrit(freedom, (1 + confidence) / 2) * deviation)
+    t_test_p = float(2 * scipy.special.stdtr(freedom, -abs(difference) / deviation))
     # Enough swaps that a p-value can still be small after its correction.
     swaps = max(_SWAPS, round(10 / (1 - confidence)))
     bounds = max(-1.0, difference - reach), min(1.0, difference + reach)
-    return Lead(difference, bounds, _swapping_p(pairs, difference, swaps))
+    return Lead(difference, bounds, max(t_test_p, _swapping_p(pairs, difference, swaps)))
 
 
 def _swapping_p(pairs: Sequence[tuple[Tallies, Tallies]], difference: float, swaps: int) -> float:

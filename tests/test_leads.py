@@ -12,8 +12,9 @@ from helpers import cli
 from wastebench import WastebenchError
 from wastebench.evaluation.balancing import standings
 from wastebench.evaluation.leads import Duel, judge
+from wastebench.evaluation.macro_f1 import Tallies
 from wastebench.evaluation.report.balancing import verdict
-from wastebench.evaluation.statistics import compare_macro_f1
+from wastebench.evaluation.statistics import _swapping_p, compare_macro_f1
 
 CLASSES = ["common", "usual", "rare"]
 
@@ -42,8 +43,19 @@ def test_the_p_of_macro_f1_is_that_of_swapping_whole_groups():
     leads = np.array(list(map(lead, itertools.product([False, True], repeat=7))))
     found = compare_macro_f1(first[None], second[None], labels, groups)
     assert found.difference == pytest.approx(leads[0])
-    assert found.p == pytest.approx(np.mean(abs(leads) >= abs(leads[0]) - 1e-9), abs=0.015)
-    assert found.p < 0.9
+    exact = np.mean(abs(leads) >= abs(leads[0]) - 1e-9)
+    tallies = [tuple(Tallies.of(labels, row, groups) for row in (first, second))]
+    assert _swapping_p(tallies, leads[0], 10_000) == pytest.approx(exact, abs=0.015)
+    assert exact - 0.015 < found.p < 0.9
+
+
+def test_a_small_lead_is_not_believed_while_a_tiny_class_could_outweigh_it():
+    labels = np.repeat([0, 1, 2], [1000, 1000, 3])
+    worse = np.where(np.arange(2003) < 20, 1, labels)
+    (found,) = judge([Duel(labels[None], worse[None], labels, np.arange(2003))], CLASSES)
+    assert found.accuracy.is_real
+    assert not found.macro_f1.is_real
+    assert found.macro_f1.interval[0] < 0 < found.macro_f1.difference
 
 
 def test_equal_models_are_seldom_told_apart_in_any_class_and_the_intervals_cover():
