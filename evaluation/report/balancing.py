@@ -84,7 +84,7 @@ def _on_test(test: Standings, method: str) -> str:
 
 
 def balancing_summary(found: Balancing) -> list[Block]:
-    tables = [_figures(*part) for part in _parts(found)]
+    tables = [_figures(*part).without("Over seeds") for part in _parts(found)]
     return [*map(Text, found.verdict), *tables, *_notes(found)]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 from wastebench.evaluation.report.plots import Plot
@@ -57,6 +57,20 @@ class Table:
     left: int = 1
     totals: int = 0
     kind: ClassVar[str] = "table"
+
+    def without(self, *titles: str) -> "Table":
+        """A narrower table.
+
+        Args:
+            titles: The columns to leave out, if it has them.
+
+        Returns:
+            The table with its other columns.
+        """
+        kept = [at for at, title in enumerate(self.header) if title not in titles]
+        header, *rows = ([row[at] for at in kept] for row in (self.header, *self.rows))
+        left = sum(at < self.left for at in kept)
+        return replace(self, header=list(map(str, header)), rows=rows, left=left)
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def _evaluation(result: Evaluation, out: Printer) -> None:
         out.say("", f"Always guessing the largest class would score {percent(result.baseline)}.")
     else:
         out.say("", notes.pop(0), style="bold red")
-    out.tables([class_table(result, is_brief=True)])
+    out.tables([class_table(result).without("Bin", "Specificity", "AUC")])
     bounds = interval(result.macro_f1_interval)
     out.say("", f"Macro F1 {percent(result.macro_f1)} (95% interval {bounds}).")
     worst = [f"{pair.first}:{pair.second} ({pair.count})" for pair in result.worst_confusions]

@@ -16,7 +16,7 @@ _STYLES = {"note": "yellow", "code": "green"}
 @describe.register
 def _compared(result: Compared, out: Printer) -> None:
     out.say("Compare", conclusion(result), style="bold")
-    out.tables([summary_table(result)])
+    out.tables([summary_table(result).without("Its interval", "Log loss")])
     if len(result.differences) <= _MOST_PAIRS:
         _blocks(difference_tables(result), out)
     out.say("", *result.notes, style="yellow")

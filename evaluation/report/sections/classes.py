@@ -24,15 +24,14 @@ def classes(content: Content) -> Iterator[Block]:
     yield class_table(content.evaluation)
 
 
-def class_table(result: Evaluation, *, is_brief: bool = False) -> Table:
-    """A brief one fits a terminal, and so ends at F1."""
+def class_table(result: Evaluation) -> Table:
     rows, means = [result.per_class[at] for at in shown_order(result)], ("macro", "weighted")
     columns = {"Class": [*(row.name for row in rows), *(f"{kind} mean" for kind in means)]}
     if bins := shown_bins(result):
         columns["Bin"] = [*bins, "", ""]
     left = len(columns)
     columns["Items"] = [*(f"{row.count:,}" for row in rows), "", ""]
-    for title, name in list(CLASS_FIGURES.items())[: 3 if is_brief else None]:
+    for title, name in CLASS_FIGURES.items():
         shares = [getattr(row, name) for row in rows]
         shares += [getattr(result, f"{kind}_{name}") for kind in means]
         columns[title] = list(map(percent, shares))
