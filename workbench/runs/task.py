@@ -80,7 +80,7 @@ class Task:
         # Test items that people took out are predicted too, for the figure on the original ones.
         out = originals.taken_out(rows, used, plan)
         out = out[~out["picture"].isin(picked_pictures(store, TRAIN))]
-        out = out[out["original"].isin(names)].assign(label=out["original"], in_use=False)
+        out = out.assign(label=out["original"], in_use=False)[out["original"].isin(names)]
         rows = pd.concat([used, out])
         out = rows[tested_items(rows["part"].to_numpy(str), rows["in_use"].to_numpy(bool))]
         out = out[~out["in_use"].astype(bool)]
