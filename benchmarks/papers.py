@@ -31,7 +31,7 @@ PAIRS = {
         "epochs=30",
         "inception-v3 balance=none augment=none",
     ),
-    "patch-cnn": ("epochs=12", "epochs=200", "patch-cnn augment=none"),
+    "patch-cnn": ("epochs=60", "size=224 epochs=200", "patch-cnn augment=default"),
     "pcanet-sdensenet": ("size=64 epochs=8", "epochs=156", "pcanet-sdensenet layers=0"),
 }
 

@@ -263,7 +263,7 @@ def test_ce_efficientnet_starts_as_its_pretrained_backbone_and_can_leave_it():
 
 
 def test_the_networks_have_their_published_sizes():
-    patch = built("patch-cnn")
+    patch = built("patch-cnn", size=224)
     statistics = sum(2 * layer.num_features for layer in patch.batch_norms())
     assert (size_of(patch), size_of(patch) + statistics) == (439_942, 440_966)
     with torch.device("meta"):

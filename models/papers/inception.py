@@ -12,7 +12,8 @@ class Inception(FineTuned):
 
     defaults: ClassVar[dict[str, Any]] = {
         "backbone": "inception_v3.tv_in1k",
-        "epochs": 30,
+        # The paper goes on to 30, but from here on at a thousandth of the rate or less.
+        "epochs": 15,
         "optimizer": "adam",
         "learning_rate": 1.5e-4,
         "head_boost": 1,

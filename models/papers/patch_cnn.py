@@ -17,15 +17,13 @@ class PatchCnn(Network):
     """A small network from random weights, trained on images whose patches are shuffled."""
 
     defaults: ClassVar[dict[str, Any]] = {
-        "epochs": 200,
-        "optimizer": "adam",
+        "size": 128,
+        "epochs": 60,
         "learning_rate": 1e-3,
-        "weight_decay": 0,
-        "schedule": "constant",
-        "warmup": 0,
+        "weight_decay": 0.05,
         "patience": 0,
         # Shuffling every image leaves the network, and its stored statistics, unfit for whole ones.
-        "augment": "patches:4@0.5",
+        "augment": "default+patches:4@0.25",
     }
 
     def build(self, fresh: bool) -> Classifier:
