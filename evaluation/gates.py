@@ -52,10 +52,9 @@ class Gate:
         if self.value <= self.minimum:
             return f"{told} is short of {asked}."
         needed = math.ceil(math.log(_TAIL) / math.log(self.minimum))
-        return (
-            f"{told} is short of {asked}. More test items may show it: even with no mistake it "
-            f"takes {needed:,} distinct objects."
-        )
+        is_too_few = self.value == 1 or self.count < needed
+        more = f": even with no mistake it takes {needed:,} distinct objects" if is_too_few else ""
+        return f"{told} is short of {asked}. More test items may show it{more}."
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,14 @@ import json
 
 import pytest
 
-from helpers import cli_here, edit, listing_of, voc, write, write_images
+from helpers import MATERIALS, cli_here, edit, listing_of, stored, voc, write, write_images
 from wastebench import WastebenchError
+from wastebench.commands.train import with_bin_contents
+from wastebench.datasets.items import images_of
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.taxonomy.bins import NO_HAZARDS_NOTE, in_bin_order
+from wastebench.models.frozen.zero_shot import ZeroShot
+from wastebench.runs.task import Task
 
 GERMAN = "from,bin\nglass,Altglas\npaper,Blaue Tonne\nCardboard,blaue  tonne\nAkku,Sondermüll\n"
 
@@ -129,3 +133,16 @@ def test_figures_and_impact_follow_the_bins_or_say_what_they_lack(api, source, n
     assert savings["hazardous items diverted"] == pytest.approx(red.count * 0.2005)
     assert savings["greenhouse gas saved"] > 0
     assert Store.open(name).state.bins.hazardous == ["red"]
+
+
+def test_zero_shot_knows_a_bin_by_its_classes(api, source, name, tmp_path):
+    table = write(tmp_path / "bins.csv", "from,bin\nglass,A\nmetal,B\npaper,B\n")
+    api.ingest(source, name=name, taxonomy=table)
+    settings = with_bin_contents({"bin_contents": {}}, Task.of(Store.open(name), "major", None))
+    assert settings == {"bin_contents": {"A": ["glass"], "B": ["metal", "paper"]}}
+    by_bin, by_class = ZeroShot(["A", "B"], settings=settings), ZeroShot(MATERIALS)
+    by_bin.read_names()
+    by_class.restore(by_bin.state())
+    images = images_of(stored(name)[:2])
+    expected = by_class.probabilities(images)[:, 1:].sum(axis=1)
+    assert by_bin.probabilities(images)[:, 1] == pytest.approx(expected)

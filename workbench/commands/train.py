@@ -85,7 +85,7 @@ def train(name: str, **options: Unpack[TrainOptions]) -> Trained:
         choice.run,
         model=choice.model,
         description=spec.create(task.classes, choice.seed, choice.settings).describe(),
-        settings=choice.settings,
+        settings=with_bin_contents(choice.settings, task),
         seed=choice.seed,
         set_by_hand=has_own_settings and bool(task.originals["tested"].any()),
     )
@@ -123,6 +123,15 @@ def _to_resume(store: Store, given: Mapping[str, Any]) -> Unfinished | None:
         except WastebenchError:  # The settings are another model's.
             continue
     return None
+
+
+def with_bin_contents(settings: dict[str, Any], task: Task) -> dict[str, Any]:
+    """A model that goes by names has this setting, to be told which classes each bin holds."""
+    if task.level != "major" or settings.get("bin_contents") != {}:
+        return settings
+    bins = task.store.bins(task.originals["label"][task.originals["state"].isna()])
+    contents = {bin: sorted(name for name in bins if bins[name] == bin) for bin in task.classes}
+    return settings | {"bin_contents": contents}
 
 
 def _defaults(spec: ModelSpec) -> dict[str, Any] | None:

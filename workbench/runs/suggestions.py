@@ -1,8 +1,11 @@
 """Unlabelled items get the latest run's answers as suggestions, which a person may accept."""
 
+import shlex
+
 import pandas as pd
 
-from wastebench.datasets.errors import WastebenchError
+from wastebench.datasets.curation.findings.unlabelled import Unlabelled
+from wastebench.datasets.errors import WastebenchError, counted
 from wastebench.datasets.items import images_of, readable
 from wastebench.datasets.picks import labelled_blind
 from wastebench.datasets.progress import console
@@ -52,6 +55,10 @@ def update_suggestions(store: Store) -> None:
         else:
             del done[_SUGGESTED_BY]
         store.save_state()
+    if run:
+        command = shlex.join(["wastebench", "browse", store.name, "--issue", Unlabelled.name])
+        told = f"Run '{run.name}' suggests labels for {counted(len(due), 'item')}: {command}"
+        console.print(told, style="dim")
 
 
 def _suggested(store: Store, run: Run | None, items: pd.DataFrame) -> pd.DataFrame:
