@@ -36,7 +36,12 @@ def write_portable_copy(store: Store, folder: Path) -> None:
     places = _photo_places(items, store.state)
     own = {*items["display_path"], *items["context_path"].dropna()} - places.keys()
     stripped = _copy_photos(items, places, folder)
-    rewriter = Rewriter(places | {path: _own_place(path) for path in own}, stripped)
+    roots = {
+        root: f"photos/{number}"
+        for number, source in enumerate(store.state.sources, start=1)
+        for root in (source.origin, source.photos, source.options.get("images", ""))
+    }
+    rewriter = Rewriter(roots | places | {path: _own_place(path) for path in own}, stripped)
 
     for name in OWN_FOLDERS:
         if (store.folder / name).exists():
