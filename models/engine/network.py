@@ -120,7 +120,7 @@ class Network(Adapter):
     def set_up(self, train: Examples) -> None:
         """All that comes before the first step."""
         self._hardware = Hardware.choose(self.settings.precision)
-        with seeded(self.device, self.seed):
+        with self._hardware.tuned(), seeded(self.device, self.seed):
             self._place(self.build(fresh=True))
             self._check_size()
             offsets = seen_classes(train.labels, len(self.classes))
