@@ -176,10 +176,12 @@ def accuracy_interval(
     if 0 < accuracy < 1:
         residuals = np.bincount(group, correct) - accuracy * sizes
         variance = np.square(residuals).sum() * len(sizes) / (len(sizes) - 1) / len(correct) ** 2
-        worth = min(len(correct), accuracy * (1 - accuracy) / max(variance, 1e-300))
+        seen = accuracy * (1 - accuracy) / max(variance, 1e-300)
+        # That variance misses the risk of a large group which happened not to fail.
+        worth = min(seen, _worth(sizes, _likeness(residuals, sizes, accuracy)))
     else:
         # Nothing shows how alike a group's items are, so take them as wholly alike.
-        worth = len(correct) ** 2 / np.square(sizes).sum()
+        worth = _worth(sizes, 1)
     # The ratio of Student's quantiles allows for a variance that came from few groups.
     worth *= (
         special.stdtrit(len(correct) - 1, 1 - tail) / special.stdtrit(len(sizes) - 1, 1 - tail)
@@ -206,7 +208,22 @@ def recall_interval(
     if not len(correct):
         return None
     sizes = np.unique(groups, return_counts=True)[1]
-    return _clopper_pearson(correct.mean(), len(correct) ** 2 / np.square(sizes).sum(), tail)
+    return _clopper_pearson(correct.mean(), _worth(sizes, 1), tail)
+
+
+def _worth(sizes: np.ndarray, likeness: float) -> float:
+    """How many independent items these groups equal, by Kish's design effect."""
+    count = sizes.sum()
+    return float(count / (1 + likeness * (np.square(sizes).sum() / count - 1)))
+
+
+def _likeness(residuals: np.ndarray, sizes: np.ndarray, accuracy: float) -> float:
+    """The correlation of hits within a group, from 0 to 1, with each group counted once."""
+    residuals, sizes = residuals[sizes > 1], sizes[sizes > 1]
+    hits = residuals + accuracy * sizes
+    squares = hits * (1 - accuracy) ** 2 + (sizes - hits) * accuracy**2
+    products = (np.square(residuals) - squares) / (sizes * (sizes - 1))
+    return float(np.clip(products.sum() / (squares / sizes).sum(), 0, 1)) if len(sizes) else 0
 
 
 def _clopper_pearson(share: float, count: float, tail: float) -> tuple[float, float]:
