@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from wastebench.datasets.cache import Memory
 from wastebench.datasets.errors import WastebenchError, counted, listing
 from wastebench.datasets.items import LEAK, REVIEWER, counts, images_of
 from wastebench.datasets.taxonomy.bins import NO_BIN, Bins, in_bin_order
@@ -34,6 +35,7 @@ class Elsewhere(Evaluation):
     """How many items each of the others has."""
     shared: int
     """Items left out because the run learnt from them, a copy, or another shot of their object."""
+    shared_names: list[str]
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ class Visitor:
     items: pd.DataFrame
 
 
-def score_elsewhere(visitor: Visitor, name: str, items: pd.DataFrame, table: Table) -> Elsewhere:
+def score_elsewhere(
+    visitor: Visitor, name: str, items: pd.DataFrame, table: Table, memory: Memory
+) -> Elsewhere:
     """Score a run on another dataset, without the photos that it learnt from.
 
     Args:
@@ -55,6 +59,7 @@ def score_elsewhere(visitor: Visitor, name: str, items: pd.DataFrame, table: Tab
         name: The other dataset's name.
         items: The other dataset's items.
         table: Renames, merges and drops classes, of both the run and the other dataset.
+        memory: What an earlier comparison of the two datasets' photos measured.
 
     Returns:
         The figures by class, or by bin if no class matches.
@@ -64,8 +69,8 @@ def score_elsewhere(visitor: Visitor, name: str, items: pd.DataFrame, table: Tab
     items = _candidates(items, matching, name)
     _level(items[items["in_use"]], matching, name)  # So that it fails before the slow work.
 
-    overlap = find_overlap(found, visitor.items, items)
-    shared = int((overlap.is_learnt & items["in_use"]).sum())
+    overlap = find_overlap(found, visitor.items, items, memory)
+    left_out = sorted(items["name"][overlap.is_learnt & items["in_use"]])
     items = items.assign(group=overlap.groups)[~overlap.is_learnt]
     if not items["in_use"].any():
         raise WastebenchError(f"'{name}' has no labelled photo that the run did not learn from.")
@@ -105,7 +110,8 @@ def score_elsewhere(visitor: Visitor, name: str, items: pd.DataFrame, table: Tab
         level=level,
         matched={label: matched[label] for label in in_natural_order(matched.index)},
         unmatched=counts(unmatched["label"]),
-        shared=shared,
+        shared=len(left_out),
+        shared_names=left_out,
     )
     notes = _notes(result, matching, overlap.unchecked)
     return replace(result, notes=[*filter(None, [guessing.warning]), *notes, *gaps_in(metrics, [])])
@@ -179,8 +185,9 @@ def _notes(result: Elsewhere, matching: Matching, unchecked: int) -> list[str]:
     notes = []
     if result.shared:
         notes.append(
-            f"Left out {counted(result.shared, 'item')} that the run learnt from, as a copy or as "
-            "another shot of the object."
+            f"Left out {counted(result.shared, 'item')} for copying a photo that the run learnt "
+            "from, or looking like another shot of its object: "
+            f"{listing(result.shared_names, 3)}."
         )
     if unchecked:
         notes.append(

@@ -80,6 +80,7 @@ class Transfer:
     shared: int
     """Items left out because the run learnt from them, a copy, or another shot of their object."""
     beats_guessing: bool
+    """If not, the first note says so."""
     notes: list[str]
 
     @classmethod

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from wastebench.datasets.cache import Memory
 from wastebench.datasets.curation.audit import find_groups
 from wastebench.datasets.groups import joined
 from wastebench.datasets.items import images_of, photos_of, readable
@@ -25,7 +26,9 @@ class Overlap:
     """Training photos that are gone, so that only their exact copies can be known."""
 
 
-def find_overlap(found: Reconciled, own: pd.DataFrame, items: pd.DataFrame) -> Overlap:
+def find_overlap(
+    found: Reconciled, own: pd.DataFrame, items: pd.DataFrame, memory: Memory
+) -> Overlap:
     """Compare another dataset's `items` with all that the run learnt from.
 
     That is what its record lists, even where the run's `own` dataset no longer has it.
@@ -47,6 +50,7 @@ def find_overlap(found: Reconciled, own: pd.DataFrame, items: pd.DataFrame) -> O
         Embedder.identity(Embedder().embed(images)),
         labels.fillna("").to_numpy(str),
         [*photos_of(here), *kept, *photos_of(items)],
+        memory,
         given=[None] * len(known) + items["given_group"].tolist(),
         earlier=known.reset_index(drop=True).reindex(range(len(images))).astype(object),
     )["shot_group"]

@@ -31,7 +31,8 @@ def plant(api, job, drawn, tmp_path_factory):
 def test_copies_of_training_photos_are_left_out_and_classes_are_matched(api, job, plant, tmp_path):
     found = api.evaluate(job.dataset, on="works")
     # Drawings are much alike, so a few more pass for other shots of a training object.
-    assert 2 <= found.shared < 14 and found.level == "class"
+    assert {"玻璃/same.jpg", "玻璃/smaller.jpg"} <= set(found.shared_names)
+    assert found.shared < 14 and found.level == "class"
     assert found.count + found.shared + sum(found.unmatched.values()) == 27
     assert found.matched == {"Paper": "paper", "玻璃": "glass"}
     assert set(found.unmatched) == {"Dose", "荧光灯"} and found.accuracy > 0.8

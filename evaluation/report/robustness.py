@@ -9,10 +9,13 @@ from wastebench.evaluation.robustness import EDITS, Robustness
 
 
 def robustness_document(found: Robustness) -> Document:
+    warnings = [
+        f"On {it.dataset}: {it.notes[0]}" for it in found.transfers if not it.beats_guessing
+    ]
     return Document(
         f"Robustness of run {found.run}",
         found.dataset,
-        [Text(note, "note") for note in found.notes],
+        [Text(note, "note") for note in (*warnings, *found.notes)],
         [
             Section("edits", "Edited test photos", _edits(found)),
             Section("sizes", "Less training data", _sizes(found)),
@@ -83,7 +86,9 @@ def _transfers(found: Robustness) -> list[Block]:
         if accuracy
     ]
     notes = [
-        Text(f"On {one.dataset}: {note}", "note") for one in found.transfers for note in one.notes
+        Text(f"On {one.dataset}: {note}", "note")
+        for one in found.transfers
+        for note in (one.notes if one.beats_guessing else one.notes[1:])
     ]
     header = ["Dataset", "Scored by", *ACCURACY_COLUMNS, "Learnt from, left out"]
     return [Table("by-dataset", "Accuracy elsewhere", header, rows, left=2), *notes] if rows else []

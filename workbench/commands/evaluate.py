@@ -26,7 +26,7 @@ def evaluate(name: str, **options: Unpack[EvaluateOptions]) -> Evaluation:
 
     Returns:
         Its figures, with the figure as trained and a count of all that has changed since. With
-        `on`, it also has `on`, `level`, `matched`, `unmatched` and `shared`.
+        `on`, it also has `on`, `level`, `matched`, `unmatched`, `shared` and `shared_names`.
     """
     demands, other = Demands.read(options["min_accuracy"], options["min_recall"]), options["on"]
     if other is None and options["taxonomy"] is not None:

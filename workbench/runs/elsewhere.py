@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from wastebench.datasets.cache import Memory
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
@@ -26,5 +27,10 @@ def scored_elsewhere(
         table = load_table(taxonomy)
         labels = [label for items in theirs.values() for label in items["label"].dropna().unique()]
         notes = check_table(taxonomy, table, [*labels, *visitor.found.classes])
-    results = (score_elsewhere(visitor, name, items, table) for name, items in theirs.items())
-    return [replace(one, notes=[*one.notes, *notes]) for one in results]
+    results = []
+    for other in others:
+        # Inside the dataset's own memory, so that it goes when the dataset does.
+        memory = Memory(f"{store.key}/on-{other.key}")
+        result = score_elsewhere(visitor, other.name, theirs[other.name], table, memory)
+        results.append(replace(result, notes=[*result.notes, *notes]))
+    return results
