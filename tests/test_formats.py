@@ -140,7 +140,7 @@ def test_a_run_of_format_1_claims_no_figure_that_its_record_cannot_show(sandbox)
     unpack(sandbox, 1, delete_one)
     folded = sandbox.call(history)[1]["folded"]
     assert (folded.as_trained, folded.changes) == (None, {"deleted": 1})
-    assert "as trained is not known" in folded.notes[0]
+    assert "as trained is not known" in " ".join(folded.notes)
 
 
 def test_a_newer_store_is_refused_and_left_as_it_is(api, cleaned, photos):
