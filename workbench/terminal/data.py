@@ -35,7 +35,7 @@ def _drawn(drawn: Drawn, out: Printer) -> None:
 @describe.register
 def _ingested(result: Ingested, out: Printer) -> None:
     files = result.files
-    classes = counted(len(result.classes), "class", "classes")
+    classes = f" in {counted(len(result.classes), 'class', 'classes')}" if result.classes else ""
     bins = counted(len(result.bins), "bin")
     if result.bins and result.no_bin:
         classes += f" ({len(result.classes) - len(result.no_bin)} of them in {bins})"
@@ -52,7 +52,7 @@ def _ingested(result: Ingested, out: Printer) -> None:
     out.say(
         "Ingest",
         f"Recognised {result.layout}.",
-        f"{counted(result.ingested, 'item')} in {classes}, as '{result.dataset}'.",
+        f"{counted(result.ingested, 'item')}{classes}, as '{result.dataset}'.",
         files.total != files.ingested and f"{counted(files.total, 'file')}: {tally(outcomes)}.",
         not is_first and f"Since the last time: {tally(changes) or 'no change'}.",
         result.given_split and f"Given split: {tally(result.given_split)}.",
