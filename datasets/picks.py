@@ -41,7 +41,7 @@ def labelled_blind(items: pd.DataFrame) -> pd.Series:
 
 def on_site(items: pd.DataFrame) -> pd.Series:
     """Whether each item is the site's own: it was picked, or no source gave it a label."""
-    return items["original_label"].isna() | _beside(items, items["picked_for"].notna())
+    return items["original_label"].isna() | items["picked_for"].notna()
 
 
 def waiting(items: pd.DataFrame, parts: list[str]) -> pd.DataFrame:
