@@ -122,7 +122,9 @@ def test_the_curve_has_the_last_run_of_each_round_on_the_same_items():
     def answered(run, labels, right, count=40):
         items = pd.DataFrame({"truth": ["a", "b"] * 20, "group": range(40)})
         return Answered(
-            run, labels, items.assign(predicted=items["truth"].where(items.index < right))[:count]
+            run,
+            labels,
+            items.assign(predicted=items["truth"].where(items.index < right, "c"))[:count],
         )
 
     earlier = [
@@ -132,9 +134,9 @@ def test_the_curve_has_the_last_run_of_each_round_on_the_same_items():
         answered("saw some", 60, 40, count=39),
         answered("same labels", 80, 30),
     ]
-    found = site_results(answered("second", 80, 36), earlier, [])
+    found = site_results(answered("second", 80, 36), earlier, "abc", [])
     curve = [(one.run, one.labels, one.accuracy) for one in found.curve]
     assert curve == [("public", 0, 0.4), ("first", 40, 0.6), ("second", 80, 0.9)]
-    assert (found.before.run, found.baseline) == ("first", 0.5)
+    assert (found.before.run, found.after.baseline) == ("first", 0.5)
     assert found.change.difference == pytest.approx(0.3) and found.change.interval[0] > 0
-    assert "not clearly better" in site_results(earlier[2], [], []).comparisons()[0]
+    assert "no better than guessing" in site_results(earlier[1], [], "abc", []).notes[0]

@@ -92,6 +92,7 @@ class Finding:
             person has kept or set aside, and "unconfirmed" also those that a person has labelled.
             "undecided" keeps the lesser copies in, "in_use" the kept items, and "any" everything.
         needs_review: False if the rules settle it, so that nobody need look.
+        shows_suggestion: Whether its queue shows suggested labels, though it makes none itself.
         takes_copies: Whether setting such an item aside sets its copies aside too.
     """
 
@@ -105,6 +106,7 @@ class Finding:
     queue: ClassVar[tuple[str, bool]] = ("name", False)
     scope: ClassVar[Literal["asked", "unconfirmed", "undecided", "in_use", "any"]] = "asked"
     needs_review: ClassVar[bool] = True
+    shows_suggestion: ClassVar[bool] = False
     takes_copies: ClassVar[bool] = False
 
     def score(self, evidence: Evidence) -> Mapping[str, Iterable[object]]:

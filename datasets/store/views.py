@@ -78,7 +78,7 @@ def is_beside_copies(kind: Finding) -> bool:
 
 def of_queue(view: fo.DatasetView, kind: Finding, question: str | None = None) -> fo.DatasetView:
     """`view` with the queue's own fields on show. Among copies, it marks those that are in use."""
-    suggests = "suggestion_confidence" in (*kind.fields, kind.queue[0])
+    suggests = kind.shows_suggestion or "suggestion_confidence" in (*kind.fields, kind.queue[0])
     fields = [*LABEL_FIELDS, "suggested_label" if suggests else "issues"]
     if is_beside_copies(kind):
         mark = ViewField("excluded").if_else([], ["in use"])

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 
 import pandas as pd
 
@@ -30,9 +31,8 @@ def progress(store: Store, run: Run) -> SiteResults | None:
     if not picked_pictures(store, TEST):
         return None
     items, answered = current_items(store), []
-    runs = store.state.runs
-    alike = [one for one in runs[: runs.index(run)] if _kind(one) == _kind(run)]
-    for one in alike:
+    earlier = takewhile(lambda one: one.name != run.name, store.state.runs)
+    for one in [one for one in earlier if _kind(one) == _kind(run)]:
         # A run whose model is lost, or is not trusted, has no point on the curve.
         with suppress(WastebenchError):
             answered.append(_answered(store, reconciled(store, one, items), items))

@@ -17,6 +17,7 @@ class Picked(Finding):
     name, title, order = "picked", "picked for labelling", 5
     fields = {"picked_for": str, "pick_order": int}
     scope, queue = "in_use", ("pick_order", False)
+    shows_suggestion = True
 
     def flag(self, items: pd.DataFrame) -> pd.Series:
         return items["picked_for"].notna() & items["label"].isna()
