@@ -13,12 +13,14 @@ import subprocess
 import sys
 from contextlib import chdir
 from pathlib import Path
+from string import digits
 
 import fiftyone as fo
+import pandas as pd
 import pytest
 import typer.main
 
-from helpers import draw_into
+from helpers import MATERIALS, draw_into
 from wastebench.cli.commands import app
 
 ROOT = Path(__file__).parents[1]
@@ -47,6 +49,16 @@ def follow(page):
             for words in command_lines(text):
                 # The App would serve until it is interrupted.
                 assert words[0] == "browse" or not app(words, standalone_mode=False), words
+                if words[0] == "pick" and "--out" in words:
+                    fill_in(Path(words[words.index("--out") + 1]))
+
+
+def fill_in(sheet):
+    """Label the photos of `line`, as the reader is told to."""
+    rows = pd.read_csv(sheet)
+    assert len(rows)
+    labels = [Path(path).stem.rstrip(digits) for path in rows["path"]]
+    rows.assign(label=labels).to_csv(sheet, index=False)
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +67,8 @@ def desk(api, plain_photos, tmp_path_factory):
     folder = tmp_path_factory.mktemp("desk")
     shutil.copytree(plain_photos, folder / "photos")
     draw_into(folder / "new/photos", "glass", range(100, 103))
+    for material in MATERIALS:
+        draw_into(folder / "line", material, range(200, 212), folder=".")
     shutil.copy(folder / "photos/metal/metal1.jpg", folder / "belt.jpg")
     api.run(folder / "photos", name="manual")
     return folder
