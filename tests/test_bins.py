@@ -118,7 +118,9 @@ def test_figures_and_impact_follow_the_bins_or_say_what_they_lack(api, source, n
     assert result.classes == result.slices.bins == ["glass", "red"]
     assert result.slices.right_bin.accuracy == result.accuracy
     assert NO_HAZARDS_NOTE in result.notes and result.slices.hazardous_bins is None
-    assert all(one.major == one.label for one in api.predict(name, source / "metal"))
+    answers = api.predict(name, source / "metal", into=f"{name}-new")
+    assert all(one.major == one.label for one in answers)
+    assert Store.open(f"{name}-new").state.bins.of("metal") == "glass"
     lacking = api.impact(name)
     assert not lacking.savings
     assert "No treatment is known for glass, red" in lacking.report.html.read_text()

@@ -28,7 +28,7 @@ def predict(name: str, *paths: str | Path, **options: Unpack[PredictOptions]) ->
     loaded = load_predictor(store, options, judges=into is not None)
     predictions = loaded.label([file for files in found.values() for file in files])
     if into is not None:
-        keep_answers(into, found, predictions, f"{store.name}: {loaded.run.name}")
+        keep_answers(into, found, predictions, f"{store.name}: {loaded.run.name}", store.state.bins)
     return predictions
 
 

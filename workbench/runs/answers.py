@@ -15,6 +15,8 @@ from wastebench.datasets.store import schema
 from wastebench.datasets.store.dataset import Store
 from wastebench.datasets.store.derived import settle
 from wastebench.datasets.store.views import save_views
+from wastebench.datasets.taxonomy.bins import Bins
+from wastebench.datasets.taxonomy.rules import Rule
 from wastebench.ingest.files import File, Files
 from wastebench.ingest.listing import Entry, Listing
 from wastebench.ingest.sources import OpenSource
@@ -37,7 +39,11 @@ def check_target(name: str) -> None:
 
 
 def keep_answers(
-    name: str, found: Mapping[Path, list[Path]], predictions: Sequence[Prediction], by: str
+    name: str,
+    found: Mapping[Path, list[Path]],
+    predictions: Sequence[Prediction],
+    by: str,
+    bins: Bins,
 ) -> None:
     """Add the photos `found` at each path to the dataset `name`, and flag the unfamiliar ones.
 
@@ -50,6 +56,7 @@ def keep_answers(
         by_root.setdefault(root.resolve(), set()).update(file.relative_to(root) for file in files)
     answers = {str(one.path.resolve()): one for one in predictions}
     with target.editing():
+        _share_bins(target, bins)
         for root, names in by_root.items():
             ingest_predicted(target, _as_source(target, root, names))
         for field in _FIELDS:
@@ -83,6 +90,14 @@ def keep_answers(
         f"on unfamiliar photos: {shlex.join(command)}",
         style="dim",
     )
+
+
+def _share_bins(target: Store, bins: Bins) -> None:
+    """An accepted answer must go to the bin that the run's dataset has for it."""
+    table = [Rule(label, bin=bin) for label, bin in bins.stated.items() if bins.are_own]
+    if table and table not in target.state.taxonomies:
+        target.state.taxonomies.append(table)
+        target.state.note_uses(list(bins.uses))
 
 
 def _as_source(target: Store, root: Path, names: set[Path]) -> OpenSource:
