@@ -85,6 +85,15 @@ class Opinion:
         inner = np.eye(rows.shape[1]) - rows.T @ rows
         return targets[items] - errors - rows @ np.linalg.solve(inner, rows.T @ errors)
 
+    def without_each(self, sets: Sequence[np.ndarray], targets: np.ndarray) -> list[np.ndarray]:
+        """`without` for each set in turn. These products are too small to share between cores."""
+        residuals = self.residuals(targets)
+
+        def of_block(block: slice) -> list[np.ndarray]:
+            return [self.without(items, targets, residuals) for items in sets[block]]
+
+        return [scores for some in on_cores(of_block, row_blocks(len(sets))) for scores in some]
+
     def left_out(self, targets: np.ndarray, groups: Iterable[np.ndarray] = ()) -> np.ndarray:
         """Each item's scores in a fit without it, or without its group if it is in one."""
         residuals = self.residuals(targets)

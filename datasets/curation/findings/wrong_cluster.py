@@ -141,9 +141,8 @@ def _confirmed(
     how much it leads. The clearest is corrected first, in `targets`, since it casts doubt on its
     true class."""
     while suspects:
-        residuals, doubted = opinion.residuals(targets), []
-        for members in suspects:
-            scores = opinion.without(members, targets, residuals)
+        doubted = []
+        for members, scores in zip(suspects, opinion.without_each(suspects, targets), strict=True):
             leads = scores - scores[:, [labels[members[0]]]]
             other = int(leads.mean(axis=0).argmax())
             lead = leads[:, other]
