@@ -16,6 +16,7 @@ _REASONS = {
 class Picked(Finding):
     name, title, order = "picked", "picked for labelling", 5
     fields = {"picked_for": str, "pick_order": int}
+    updates = True
     scope, queue = "in_use", ("pick_order", False)
     shows_suggestion = True
 
