@@ -87,14 +87,17 @@ def in_threads(
     # Past this many, threads mostly wait for the interpreter lock.
     threads = threads or min(core_count(), 16)
     waiting = iter(jobs)
-    with ThreadPoolExecutor(threads, initializer=initializer) as pool:
-        pending: deque[Future[list[R]]] = deque()
+    pool = ThreadPoolExecutor(threads, initializer=initializer)
+    pending: deque[Future[list[R]]] = deque()
+    try:
         while some := list(islice(waiting, chunk)):
             pending.append(pool.submit(list, map(work, some)))
             if len(pending) > 4 * threads:
                 yield from pending.popleft().result()
         while pending:
             yield from pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def on_cores(work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
