@@ -171,7 +171,7 @@ def test_huawei_2020_layout(tmp_path):
     }.items():
         write(tree / f"ImageSets/Main/{part}.txt", stems)
     assert [row[1:] for row in read(tmp_path)] == [("灯", "train"), ("梨", "val"), ("梨", "test")]
-    assert open_source(tmp_path).listing.bins == {"灯": "hazardous", "梨": "kitchen"}
+    assert open_source(tmp_path).listing.bins == {"灯": "有害垃圾", "梨": "厨余垃圾"}
 
 
 def test_annotations_apart_from_their_photos(tmp_path):
