@@ -36,6 +36,8 @@ def commands(work: Path, name: str) -> dict[str, tuple[str, list[object], dict[s
         "ingest": ("ingest", [work / "photos"], {"name": name}),
         **{step: (step, [name], {}) for step in ("audit", "clean", "split", "train", "evaluate")},
         "report": ("report", [name], {}),
+        "card": ("card", [name], {}),
+        "export, ONNX": ("export", [name, out / "model.onnx"], {}),
         "export, a table": ("export", [name, out / "table.parquet"], {}),
         "export, folders": ("export", [name, out / "folders"], {}),
         "export, portable": ("export", [name, out / "copy"], {"format": "portable"}),
@@ -74,8 +76,6 @@ def from_the_cli(work: Path, environment: dict[str, str]) -> None:
 
 def from_python(work: Path) -> None:
     """In one process, after its imports, as in a notebook."""
-    import timm  # noqa: F401
-
     from wastebench import api
 
     api.list_datasets()
