@@ -44,6 +44,9 @@ class BatchGraphFusion(GraphFusion):
     def refresh(self, train: Examples) -> None:
         """Nor to refresh."""
 
+    def refreshed_count(self) -> int:
+        return 0
+
     def validation_logits(self, images: Sequence[ImageRef]) -> np.ndarray:
         return self.logits_in_batches(self.nodes(images), _TEST_BATCH)
 
