@@ -23,6 +23,8 @@ Runner = Callable[[np.ndarray], np.ndarray]
 
 # Past this many, the threads of one image mostly wait for each other.
 _MOST_FOR_ONE_IMAGE = 6
+# A graph is quick to write again, so it is not kept on a disk that is nearly full.
+_DISK_RESERVE = 2 << 30
 _runners: dict[tuple[str, int], Runner] = {}
 _loading = threading.Lock()
 
@@ -63,7 +65,8 @@ def runner(model: bytes, threads: int = 1) -> Runner:
 
 def _model(network: "FrozenNetwork") -> bytes:
     """An int8 graph is cached, which saves a short command a good part of its time."""
-    cache, key = ArrayCache("networks", np.uint8, (-1,)), hash_content(network.name.encode())
+    cache = ArrayCache("networks", np.uint8, (-1,), reserve=_DISK_RESERVE)
+    key = hash_content(network.name.encode())
     if (cached := cache.get(key)) is not None:
         return cached.tobytes()
     from wastebench.models.graphs.builder import Graph
