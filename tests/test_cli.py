@@ -82,7 +82,8 @@ def test_a_missing_folder():
 
 def test_weights_that_cannot_be_fetched_lose_nothing(api, tmp_path, name):
     source = write_images(tmp_path / "in", "fetch/1.jpg", "weights/2.jpg")
-    result = cli("run", source, "--name", name, HF_HUB_CACHE=tmp_path / "hub", HF_HUB_OFFLINE=1)
+    offline = {"HF_HUB_CACHE": tmp_path / "hub", "HF_HUB_OFFLINE": 1}
+    result = cli("run", source, "--name", name, WASTEBENCH_HOME=tmp_path / "home", **offline)
     assert_plain_error(result, "dinov2.lvd142m's weights", "HF_ENDPOINT")
     assert api.audit(name).items == 2
 

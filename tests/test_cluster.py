@@ -58,15 +58,15 @@ def test_embeddings_and_a_networks_answers_are_those_of_one_machine(
     nodes, examples, monkeypatch, tmp_path
 ):
     from helpers import fitted
+    from wastebench.datasets.pixels import Pixels
     from wastebench.models.embedding import Embedder
-    from wastebench.models.inference import Inference
 
     images = [*examples[0].images[:30], *under("noisy", examples[1].images)]
     with cluster.on_cluster(nodes.address):
         network = fitted("lenet", examples[0], examples[0], epochs=1)
     alone = Embedder().embed(images), network.probabilities(images)
     monkeypatch.setenv("WASTEBENCH_HOME", str(tmp_path))
-    monkeypatch.setattr(Inference, "rows_here", lambda *_: pytest.fail("It ran on the driver."))
+    monkeypatch.setattr(Pixels, "load", lambda *_: pytest.fail("It ran on the driver."))
     with cluster.on_cluster(nodes.address):
         assert parallel.slots() == 2
         together = Embedder().embed(images), network.probabilities(images)

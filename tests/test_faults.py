@@ -65,6 +65,7 @@ def second_run(api, root, server=None):
     # Only a connection that is made after this reports its writes.
     samples = None
     on_each_write(kill_part_way)
+    api.list_datasets()  # This connection gives up on a dead server within seconds.
     import fiftyone as fo
 
     samples = fo.load_dataset("set")._sample_collection
