@@ -6,7 +6,8 @@ from typing import ClassVar
 import torch
 from torch import nn
 
-from wastebench.models.pretrained import Input, Normalise
+from wastebench.models.inputs import Input
+from wastebench.models.pretrained import Normalise
 
 
 class Classifier(nn.Module):

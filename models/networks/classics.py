@@ -9,7 +9,7 @@ from torch import nn
 from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.network import Network
 from wastebench.models.engine.settings import NetworkSettings
-from wastebench.models.pretrained import Input
+from wastebench.models.inputs import Input
 from wastebench.models.registry import register_model
 
 _FROM_SCRATCH = {"epochs": 100, "patience": 30}

@@ -13,6 +13,7 @@ from wastebench.datasets.pixels import ImageRef, Pixels
 from wastebench.models.contract import Examples
 from wastebench.models.engine.classifier import Classifier
 from wastebench.models.exhibits import Exhibit, Panel
+from wastebench.models.inputs import Input
 from wastebench.models.networks.fine_tuned import BackboneSettings, OnBackbone
 from wastebench.models.papers.fusion_features import (
     BINS,
@@ -21,7 +22,7 @@ from wastebench.models.papers.fusion_features import (
     lab_histogram,
 )
 from wastebench.models.papers.fusion_graph import LAST_WIDTH, WIDTH, BankedGraph
-from wastebench.models.pretrained import Input, input_of
+from wastebench.models.pretrained import input_of
 from wastebench.models.registry import register_model
 
 _FIXED_K = 10

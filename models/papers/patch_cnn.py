@@ -6,7 +6,7 @@ from torch import nn
 
 from wastebench.models.engine.classifier import Classifier
 from wastebench.models.engine.network import Network
-from wastebench.models.pretrained import Input
+from wastebench.models.inputs import Input
 from wastebench.models.registry import register_model
 
 _WIDTHS = (3, 32, 32, 64, 64, 128, 128)

@@ -17,8 +17,8 @@ from wastebench.models.engine.network import Network
 from wastebench.models.engine.settings import NetworkSettings
 from wastebench.models.exhibits import Exhibit, Panel
 from wastebench.models.inference import as_input, layout
+from wastebench.models.inputs import Input
 from wastebench.models.papers.pcanet import PcaNet, entropy
-from wastebench.models.pretrained import Input
 from wastebench.models.registry import register_model
 
 _BATCH = 16
