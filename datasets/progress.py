@@ -1,12 +1,12 @@
 """Progress bars on standard error, and the thread pool that most long stages run on."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import cache
 from itertools import islice
 from typing import TypeVar
 
@@ -30,7 +30,6 @@ console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_
 
 
 _is_seen = ContextVar("is_seen", default=True)
-_limiting_blas = threading.Lock()
 
 
 @contextmanager
@@ -101,16 +100,27 @@ def in_threads(
 
 
 def on_cores(work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
-    """For NumPy work: a job to a core, since only the matrix products would use them all.
-
-    `work` must not call this in turn.
-    """
-    waiting, libraries = iter(jobs), ThreadpoolController()
+    """For NumPy work: a job to a core, since only the matrix products would use them all."""
+    waiting = iter(jobs)
     # In rounds, since the limit is the whole process's, and must not stand at a `yield`.
     while some := list(islice(waiting, 16 * core_count())):
-        with _limiting_blas, libraries.limit(limits=1, user_api="blas"):
+        with blas_on_one_thread():
             results = list(in_threads(work, some))
         yield from results
+
+
+@shared
+def blas_on_one_thread() -> AbstractContextManager[object]:
+    limited: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limited
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes milliseconds. SciPy has a BLAS of its own, which must be among them."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
 
 
 def tracked_map(work: Callable[[T], R], jobs: Sequence[T], description: str) -> list[R]:

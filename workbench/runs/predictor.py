@@ -1,6 +1,7 @@
 """A run that is loaded to answer new photos, and abstains where it cannot keep a promise."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pandas as pd
 from wastebench.datasets.errors import WastebenchError, listing
 from wastebench.datasets.items import images_of, readable
 from wastebench.datasets.pixels import ImageRef
-from wastebench.datasets.progress import console
+from wastebench.datasets.progress import blas_on_one_thread, console
 from wastebench.datasets.records import find_again, learnt_from
 from wastebench.datasets.runs import Run
 from wastebench.datasets.store.dataset import Store
@@ -25,6 +26,7 @@ from wastebench.options import PredictorOptions
 from wastebench.runs.threshold import Threshold, find_threshold
 
 UNFAMILIAR, UNSURE = "unfamiliar", "unsure"
+_FEW = 32
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,14 @@ class Predictor:
         """Label image files."""
         checked = admit_files(files, self.model.side)
         images = [one for one in checked if isinstance(one, ImageRef)]
-        rows = self.model.probabilities(images)
-        far = (
-            self.familiarity.unfamiliarity(images).tolist()
-            if self.familiarity
-            else [None] * len(rows)
-        )
+        # After a product, BLAS threads spin on the cores that the next photo's network needs.
+        with blas_on_one_thread() if len(images) <= _FEW else nullcontext():
+            rows = self.model.probabilities(images)
+            far = (
+                self.familiarity.unfamiliarity(images).tolist()
+                if self.familiarity
+                else [None] * len(rows)
+            )
         answers = zip(rows, far, strict=True)
         return [
             self._answer(file, *next(answers))
