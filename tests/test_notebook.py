@@ -58,7 +58,9 @@ def test_a_users_text_stays_text_and_a_display_outlives_its_dataset(api, name, t
     assert shown(card).table and not shown(card).img
 
 
-def test_the_example_runs_with_bars_photos_and_the_app(api, drawn, tmp_path):
+def test_the_example_runs_with_bars_photos_and_the_app(api, drawn, tmp_path, monkeypatch):
+    # FiftyOne notes here that this process is no notebook, and the kernel would inherit that.
+    monkeypatch.delenv("FIFTYONE_CONTEXT", raising=False)
     notebook, updates, pages = nbformat.read(EXAMPLE, 4), [], []
 
     class Client(NotebookClient):
