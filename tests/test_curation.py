@@ -11,7 +11,8 @@ from wastebench.datasets.curation.audit import find_groups
 from wastebench.datasets.curation.comparison import Verdict
 from wastebench.datasets.curation.copies import judge
 from wastebench.datasets.curation.neighbours import find_neighbours
-from wastebench.datasets.curation.shots import group_shots
+from wastebench.datasets.curation.shots import are_chained, group_shots
+from wastebench.datasets.groups import pairs_sharing
 from wastebench.datasets.pixels import WORKING_SIDE, Pixels
 from wastebench.demo.drawing import SHAPES
 from wastebench.models.embedding import Embedder
@@ -102,6 +103,21 @@ def test_a_dense_cloud_of_lookalikes_is_not_chained():
     graph = find_neighbours(np.vstack([lookalikes, rng.normal(size=(600, 64))]), np.zeros(800))
     assert len(np.unique(graph.pairs[graph.distance < 0.2])) > 150
     assert np.bincount(group_shots(graph, graph)).max() <= 30
+
+
+def test_lookalikes_do_not_chain_the_photos_that_a_split_keeps_whole():
+    rng = np.random.default_rng(0)
+    crops = np.repeat(rng.normal(size=(200, 64)), 2, axis=0) + 0.8 * rng.normal(size=(400, 64))
+    crops[1] = crops[0] + 0.05 * rng.normal(size=64)  # This pair is plainly one object.
+    graph, photos = find_neighbours(crops, np.zeros(400)), pairs_sharing(rng.permutation(400) // 4)
+
+    soft = np.ones(400, bool)
+    free = group_shots(graph, graph, is_soft=soft)
+    bounded = group_shots(graph, graph, is_soft=soft, kept_together=photos)
+    assert are_chained(free, photos) and not are_chained(bounded, photos)
+    assert bounded[0] == bounded[1]
+    # Two days that one object joins are no chain, so that link stays.
+    assert not are_chained(free, pairs_sharing(np.arange(400) % 2))
 
 
 def admitted(folder, images):

@@ -4,6 +4,7 @@ import pandas as pd
 
 from wastebench.datasets.curation.audit import find_groups
 from wastebench.datasets.items import fingerprint, images_of, photos_of, readable
+from wastebench.datasets.splits.values import normalised
 from wastebench.datasets.store.dataset import Store
 from wastebench.models.provenance import audit_digest
 
@@ -19,9 +20,9 @@ def update_groups(store: Store, *, force: bool = False) -> None:
     is_new, inputs = items["shot_group"].isna(), _inputs(items)
     if items.empty or (done.get(GROUPED) == inputs and not is_new.any() and not force):
         return
-    after = _grouped(
-        store, before, afresh=is_new.all(), recheck_copies=force or not is_embedded(store)
-    )
+    field = store.state.split.group_by if store.state.split else None
+    recheck = force or not is_embedded(store)
+    after = _grouped(store, before, field, afresh=is_new.all(), recheck_copies=recheck)
     store.write(before, after, with_state=True)
 
 
@@ -30,21 +31,29 @@ def is_embedded(store: Store) -> bool:
     return store.state.done.get(GROUPED, "").startswith(audit_digest())
 
 
-def regrouped(store: Store, items: pd.DataFrame) -> pd.DataFrame:
+def regrouped(store: Store, items: pd.DataFrame, group_by: str | None) -> pd.DataFrame:
     """`items` with a first audit's groups. The caller stores them with the state."""
     present = readable(items)
-    is_fresh = store.state.done.get(GROUPED_AFRESH) == _inputs(present)
+    is_fresh = store.state.done.get(GROUPED_AFRESH) == _inputs(present, group_by)
     if present.empty or (is_fresh and present["shot_group"].notna().all()):
         return items
-    return _grouped(store, items, afresh=True)
+    return _grouped(store, items, group_by, afresh=True)
 
 
-def _inputs(items: pd.DataFrame) -> str:
-    return audit_digest() + fingerprint(items[["content_hash", "photo_hash", "given_group"]])
+def _inputs(items: pd.DataFrame, group_by: str | None = None) -> str:
+    table = items[["content_hash", "photo_hash", "given_group"]]
+    if group_by:
+        table = table.assign(kept_together=normalised(items[group_by]))
+    return audit_digest() + fingerprint(table)
 
 
 def _grouped(
-    store: Store, everything: pd.DataFrame, *, afresh: bool, recheck_copies: bool = False
+    store: Store,
+    everything: pd.DataFrame,
+    group_by: str | None,
+    *,
+    afresh: bool,
+    recheck_copies: bool = False,
 ) -> pd.DataFrame:
     from wastebench.models.embedding import Embedder
 
@@ -57,12 +66,14 @@ def _grouped(
         photos_of(items),
         store.memory,
         given=items["given_group"].tolist(),
+        kept_together=normalised(items[group_by]) if group_by else (),
         earlier=None if afresh else items[_COLUMNS],
         recheck_copies=recheck_copies,
     )
     store.state.done.pop(GROUPED_AFRESH, None)
-    steps = [GROUPED, GROUPED_AFRESH] if afresh else [GROUPED]
-    store.state.done |= dict.fromkeys(steps, _inputs(items))
+    store.state.done[GROUPED] = _inputs(items)
+    if afresh:
+        store.state.done[GROUPED_AFRESH] = _inputs(items, group_by)
     # An item that is gone was compared with none of the new ones, so it comes back as new.
     found = found.set_axis(items.index).reindex(everything.index).astype(object)
     return everything.assign(**{name: it.where(it.notna(), None) for name, it in found.items()})

@@ -67,7 +67,7 @@ def reshuffle(store: Store, options: SplitOptions) -> Split:
     else:
         before = store.items(plan.fields)
         check_values(before, plan)
-        items = regrouped(store, before).assign(split=None, last_split=None)
+        items = regrouped(store, before, plan.group_by).assign(split=None, last_split=None)
         notes = _replaced_options(earlier, plan, options)
     after = settled(store, items, plan)
     check_parts(after, plan)

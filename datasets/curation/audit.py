@@ -11,7 +11,7 @@ from wastebench.datasets.curation.alignment import padding_share
 from wastebench.datasets.curation.copies import find_copies, find_twins
 from wastebench.datasets.curation.neighbours import find_neighbours, pair_distances
 from wastebench.datasets.curation.searches import Searches
-from wastebench.datasets.curation.shots import group_shots, with_colours
+from wastebench.datasets.curation.shots import are_chained, group_shots, with_colours
 from wastebench.datasets.curation.traits import MIN_SHARPNESS, PALETTE_LENGTH, palette, traits_of
 from wastebench.datasets.errors import WastebenchError
 from wastebench.datasets.groups import components, pairs_sharing
@@ -31,6 +31,7 @@ def find_groups(
     memory: Memory | None = None,
     *,
     given: Sequence[str | None] = (),
+    kept_together: Sequence[str | None] = (),
     earlier: pd.DataFrame | None = None,
     recheck_copies: bool = False,
 ) -> pd.DataFrame:
@@ -43,6 +44,7 @@ def find_groups(
         photos: The photo that each item is cut from.
         memory: What an earlier audit measured.
         given: Items with one value here share a group, because their source says so.
+        kept_together: Items with one value here will share a part of the split.
         earlier: Each item's `shot_group` and `copy_group` so far. Both are missing for a new item.
             These groups are never split, and only a new item joins two of them.
         recheck_copies: Look again for copies among the earlier items, as after a change of method.
@@ -80,7 +82,8 @@ def find_groups(
         is_asked=is_new | recheck_copies,
     )
     copies = np.vstack([distinct[pairs_sharing(earlier["copy_group"])], found])
-    shots = group_shots(
+    group = partial(
+        group_shots,
         looks,
         graph,
         copies=copies,
@@ -90,6 +93,10 @@ def find_groups(
         is_soft=traits.measures[:, 0] < MIN_SHARPNESS,
         may_link=partial(_in_one_scene, [photos[index] for index in first], is_box, memory),
     )
+    shots, kept = group(), distinct[pairs_sharing(kept_together)]
+    # A doubtful link is the safer choice, unless such links leave hardly anything to split.
+    if len(kept) and are_chained(shots, kept):
+        shots = group(kept_together=kept)
 
     def named(groups: np.ndarray, column: str) -> pd.Series:
         names = earlier[column].fillna(pd.Series(contents).str[:12]).astype(object)

@@ -16,6 +16,7 @@ from wastebench.datasets.curation.neighbours import (
     find_neighbours,
     pair_distances,
 )
+from wastebench.datasets.groups import components, pairs_sharing
 
 _PALETTE_WEIGHT = 2
 # The further apart a pair is, the more it must stand out from its surroundings to be linked.
@@ -31,6 +32,7 @@ _LARGE_GROUP = 16
 _TIGHT = 0.15
 # The frames of a clip drift far from each other, in steps that are a small share of the way.
 _STEP_SHARE = 0.5
+_CHAINED_SETS, _CHAINED_SHARE = 4, 0.1
 _NO_PAIRS = np.empty((0, 2), int)
 
 
@@ -48,6 +50,7 @@ def group_shots(
     *,
     copies: np.ndarray = _NO_PAIRS,
     tied: np.ndarray = _NO_PAIRS,
+    kept_together: np.ndarray = _NO_PAIRS,
     earlier: np.ndarray = _NO_PAIRS,
     is_new: np.ndarray | None = None,
     is_soft: np.ndarray | None = None,
@@ -60,6 +63,8 @@ def group_shots(
         subjects: The graph of the embeddings alone.
         copies: Pairs that are edits of one picture.
         tied: Pairs that share a group whatever they show, such as the boxes of one photo.
+        kept_together: Pairs that the split will join. They are no group here, but a doubtful link
+            must not chain them into a large one.
         earlier: Pairs that hold the earlier groups together.
         is_new: The images that no earlier group holds. Only these make a link.
         is_soft: The images with little detail. Two such look alike by chance, so it takes more.
@@ -70,6 +75,8 @@ def group_shots(
     """
     is_new = np.ones(len(looks.vectors), bool) if is_new is None else is_new
     groups = _Groups(looks, subjects, is_new)
+    for first, second in kept_together.tolist():
+        groups.keep_together(first, second)
     for first, second in tied.tolist():
         groups.tie(first, second)
     for first, second in (*earlier.tolist(), *copies.tolist()):
@@ -84,6 +91,7 @@ def group_shots(
     are_soft = np.zeros_like(is_sure) if is_soft is None else is_soft[looks.pairs].any(axis=1)
     stands_out = (looks.distance <= _MAX_DISTANCE) & (is_sure | ((doubt <= _MAX_DOUBT) & ~are_soft))
     is_tight = distance <= _TIGHT
+    is_doubtful = ~is_tight & (looks.contrast > _UNMISTAKABLE)
     links = np.flatnonzero((stands_out | is_tight) & is_new[looks.pairs].any(axis=1))
     if may_link:
         links = links[may_link(looks.pairs[links])]
@@ -91,6 +99,8 @@ def group_shots(
         first, second = looks.pairs[link].tolist()
         # Joining two earlier groups may move items between parts.
         if groups.are_old(first, second) and not (is_sure[link] or is_tight[link]):
+            continue
+        if is_doubtful[link] and groups.would_chain(first, second):
             continue
         if looks.contrast[link] <= _UNMISTAKABLE or groups.fit(first, second, looks.distance[link]):
             groups.join(first, second)
@@ -101,18 +111,41 @@ def group_shots(
     return groups.numbers()
 
 
+def are_chained(shots: np.ndarray, kept_together: np.ndarray) -> bool:
+    """Whether these groups would string many sets that are kept together into one large group."""
+    alone, linked = (
+        np.bincount(components(len(shots), pairs)).max()
+        for pairs in (kept_together, np.vstack([kept_together, pairs_sharing(shots)]))
+    )
+    return bool(linked > max(_CHAINED_SETS * alone, _CHAINED_SHARE * len(shots)))
+
+
 class _Groups:
     """Likeness is judged between objects, and size between the groups that ties make of them."""
 
     def __init__(self, looks: Neighbours, subjects: Neighbours, is_new: np.ndarray) -> None:
-        self._objects, self._groups = (DisjointSet(range(len(is_new))) for _ in range(2))
+        self._objects, self._groups, self._split_groups = (
+            DisjointSet(range(len(is_new))) for _ in range(3)
+        )
         self._graphs = looks, subjects
         # The product of two objects' sums gives their mean similarity without visiting the members.
         self._sums: dict[int, list[np.ndarray]] = {}
         self._is_old = ~is_new
 
+    def keep_together(self, first: int, second: int) -> None:
+        self._split_groups.merge(first, second)
+
     def tie(self, first: int, second: int) -> None:
         self._groups.merge(first, second)
+        self.keep_together(first, second)
+
+    def would_chain(self, first: int, second: int) -> bool:
+        """Whether a link would make a large group of the split out of two small ones here."""
+        here, in_split = (
+            sets.subset_size(first) + sets.subset_size(second)
+            for sets in (self._groups, self._split_groups)
+        )
+        return here <= _LARGE_GROUP < in_split and not self._split_groups.connected(first, second)
 
     def join(self, first: int, second: int) -> None:
         roots = self._objects[first], self._objects[second]
