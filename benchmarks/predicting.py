@@ -16,7 +16,7 @@ from pathlib import Path
 from timing import machine, scratch, timed
 
 WASTEBENCH = [sys.executable, "-m", "wastebench"]
-_SINGLE, _MANY = 60, 400
+_SINGLE, _MANY = 60, 200
 
 
 def photos_in(folder: str) -> list[Path]:
