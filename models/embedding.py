@@ -45,7 +45,7 @@ class FrozenNetwork(ABC):
         self.runtime = runtime or choose_runtime()
         self._in_torch = self.runtime.device != "cpu" or not is_transcribed
         if self._in_torch and self.runtime.precision == "int8":
-            from wastebench.models.backbones.in_torch import fastest_cpu_precision
+            from wastebench.models.inference import fastest_cpu_precision
 
             self.runtime = replace(self.runtime, precision=fastest_cpu_precision())
         digest = embedding_digest(in_torch=self._in_torch)

@@ -19,6 +19,7 @@ from wastebench.models.decoding import read_ahead
 
 Forward = Callable[[torch.Tensor], torch.Tensor]
 
+DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 _setting_threads = threading.Lock()
 
 
@@ -114,6 +115,11 @@ def layout(device: str) -> torch.memory_format:
     """
     is_faulty = device == "mps" or (device == "cuda" and torch.__version__ < "2.14")
     return torch.contiguous_format if is_faulty else torch.channels_last
+
+
+def fastest_cpu_precision() -> str:
+    """Where bf16 is not native, it is many times slower than fp32."""
+    return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"
 
 
 def describe_device(device: str) -> str:

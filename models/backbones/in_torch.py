@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from wastebench.datasets.pixels import ImageRef
-from wastebench.models.inference import Inference
+from wastebench.models.inference import DTYPES, Inference
 from wastebench.models.inputs import pooled_blocks
 from wastebench.models.pretrained import Normalise
 from wastebench.models.seeding import seeded
@@ -17,13 +17,12 @@ from wastebench.models.seeding import seeded
 if TYPE_CHECKING:
     from wastebench.models.embedding import FrozenNetwork
 
-_DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 _prepared: dict[str, nn.Sequential] = {}
 
 
 def rows_in_torch(network: "FrozenNetwork", images: Sequence[ImageRef]) -> Iterator[np.ndarray]:
     runtime = network.runtime
-    dtype = _DTYPES[runtime.precision]
+    dtype = DTYPES[runtime.precision]
     if network.name not in _prepared:
         module = whole_module(network).to(runtime.device)
         for layer in module[1].to(dtype).modules():
@@ -42,11 +41,6 @@ def whole_module(network: "FrozenNetwork") -> nn.Sequential:
     with seeded():
         module = nn.Sequential(Normalise(network.trained_on), network.module())
     return module.eval().requires_grad_(False)
-
-
-def fastest_cpu_precision() -> str:
-    """Where bf16 is not native, it is many times slower than fp32."""
-    return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"
 
 
 class Tokens(nn.Module):

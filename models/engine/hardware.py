@@ -17,9 +17,15 @@ from wastebench.datasets.process import is_claimed, shared
 from wastebench.datasets.progress import core_count
 from wastebench.models.devices import choose_device
 from wastebench.models.engine.settings import NetworkSettings
-from wastebench.models.inference import Inference, describe_device, is_out_of_memory, true_fp32
+from wastebench.models.inference import (
+    DTYPES,
+    Inference,
+    describe_device,
+    fastest_cpu_precision,
+    is_out_of_memory,
+    true_fp32,
+)
 
-_DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 # Compiling takes a minute or two, which shorter fits would not earn back.
 _COMPILE_FROM_IMAGES = 500_000
 # glibc's options, and the values that it settles on by itself.
@@ -68,7 +74,7 @@ class Hardware:
 
     def autocast(self) -> torch.autocast:
         is_mixed = self.precision != "fp32"
-        return torch.autocast(self.device, _DTYPES[self.precision] if is_mixed else None, is_mixed)
+        return torch.autocast(self.device, DTYPES[self.precision] if is_mixed else None, is_mixed)
 
     def inference(self, cpu_batch: int, most: int) -> Inference:
         """A GPU is given no more images at once than the `most` that it had in training."""
@@ -94,7 +100,7 @@ class Hardware:
 
 
 def _cpu_prefers_bf16() -> bool:
-    is_native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    is_native = fastest_cpu_precision() == "bf16"
     return is_native and os.environ.get("WASTEBENCH_RUNTIME") != "cpu-fp32"
 
 
